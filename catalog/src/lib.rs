@@ -1,0 +1,1 @@
+//! Fetches, hashes, pins, verifies and searches cards, MCP servers and skills.

@@ -1,0 +1,1 @@
+//! One community card's JavaScript.
