@@ -10,6 +10,7 @@ import os
 import statistics
 import tempfile
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,6 +21,8 @@ from support.browser import Canvas, launch, serve
 
 COLUMNS = 10
 LINES_A_SECOND = 10
+# Chromium collects its garbage and drops its caches some seconds after a page has come to rest.
+SETTLE_SECONDS = 12
 PRINTER = f"""import itertools, time
 for n in itertools.count():
     print(f"\\033[32mpassed\\033[0m tests/case_{{n}}.py in {{n % 97}} ms", flush=True)
@@ -86,30 +89,29 @@ def fill(quiver: Quiver, count: int) -> list[str]:
     return terminals
 
 
-def cpu_seconds(browser: Browser, quiver: Quiver) -> dict[str, float]:
-    session = browser.new_browser_cdp_session()
-    chromium = sum(one["cpuTime"] for one in session.send("SystemInfo.getProcessInfo")["processInfo"])
-    session.detach()
+def cpu_seconds(pids: Iterable[int]) -> float:
     ticks = 0
-    for pid in quiver.processes():
+    for pid in pids:
         with suppress(OSError):
             ticks += sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[11:13]))
-    return {"chromium": chromium, "quiver": ticks / os.sysconf("SC_CLK_TCK")}
+    return ticks / os.sysconf("SC_CLK_TCK")
 
 
 def still(browser: Browser, quiver: Quiver, seconds: float) -> dict[str, float]:
-    """Per cent of one core, after as long again for the page to settle."""
+    """Per cent of one core. Chromium is not spoken to meanwhile: a new debugging session makes it draw."""
+    session = browser.new_browser_cdp_session()
+    chromium = [one["id"] for one in session.send("SystemInfo.getProcessInfo")["processInfo"]]
+    session.detach()
+    parts = {"chromium": chromium, "quiver": list(quiver.processes())}
+    time.sleep(min(SETTLE_SECONDS, 3 * seconds))
+    before, began = {part: cpu_seconds(pids) for part, pids in parts.items()}, time.monotonic()
     time.sleep(seconds)
-    before, began = cpu_seconds(browser, quiver), time.monotonic()
-    time.sleep(seconds)
-    took, after = time.monotonic() - began, cpu_seconds(browser, quiver)
-    return {part: 100 * (after[part] - before[part]) / took for part in after}
+    took = time.monotonic() - began
+    return {part: 100 * (cpu_seconds(pids) - before[part]) / took for part, pids in parts.items()}
 
 
 def echo(canvas: Canvas, terminal: str, keys: int) -> dict[str, float]:
     rows = canvas.card(terminal).locator(".xterm-rows")
-    canvas.page.keyboard.press("Enter")
-    expect(canvas.card(terminal).locator("textarea")).to_be_focused()
     rows.evaluate(WATCH_ECHO)
     for count in range(1, keys + 1):
         canvas.page.keyboard.press("q")
@@ -157,6 +159,8 @@ def main() -> None:
         canvas.card(middle).wait_for()
         canvas.command(middle)
         expect(canvas.card(middle).locator(".xterm-rows")).to_contain_text("$" if os.geteuid() else "#")
+        canvas.page.keyboard.press("Enter")
+        expect(canvas.card(middle).locator("textarea")).to_be_focused()
         cpu = still(browser, quiver, options.seconds)
         keys = echo(canvas, middle, int(8 * options.seconds))
         for name in terminals:
