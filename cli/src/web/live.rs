@@ -13,6 +13,7 @@ use wire::{
     control::{Query, Request, Response},
     home::Home,
     record::{Entry, Verdict},
+    view::Approval,
     web::{Event, Pulse},
 };
 
@@ -59,7 +60,7 @@ async fn await_kernel(home: &Home) -> Result<()> {
 async fn show_state(home: &Home, page: &Out) -> Result<()> {
     let (mut watch, mut client) = (Client::connect(home).await?, Client::connect(home).await?);
     watch.writer.send(Request::Watch).await?;
-    let mut shown_approvals = None;
+    let (mut shown_approvals, mut last_mark) = (None, None);
     let mut folders = Folders::default();
     loop {
         tokio::select! {
@@ -73,20 +74,31 @@ async fn show_state(home: &Home, page: &Out) -> Result<()> {
         let request = Request::Status { workspace: None, measure: false };
         let Response::Status(status) = client.ask(request).await?.header else { return Err(unexpected()) };
         folders.follow(status.cards.iter().filter_map(|card| card.path.clone()).collect());
+        // Each new question is a record, so the questions are the same for as long as this is.
+        let mark = Some((status.approvals, if status.approvals == 0 { 0 } else { status.records }));
         page.send(Event::Status(status)).await?;
 
-        let mut approvals = Vec::new();
-        client.writer.send(Request::Approvals { workspace: None }).await?;
-        while let Response::Approval(approval) = client.next().await?.header {
-            approvals.push(*approval);
-        }
-        let ids = Some(Vec::from_iter(approvals.iter().map(|approval| approval.id.clone())));
-        if ids != shown_approvals {
-            shown_approvals = ids;
-            page.send(Event::Approvals(approvals)).await?;
+        if mark != last_mark {
+            let approvals = read_approvals(&mut client).await?;
+            // If some came or went since the status, the mark does not stand for these.
+            last_mark = mark.filter(|(count, _)| *count == approvals.len());
+            let ids = Some(Vec::from_iter(approvals.iter().map(|approval| approval.id.clone())));
+            if ids != shown_approvals {
+                shown_approvals = ids;
+                page.send(Event::Approvals(approvals)).await?;
+            }
         }
         sleep(STATE_PAUSE).await;
     }
+}
+
+async fn read_approvals(client: &mut Client) -> Result<Vec<Approval>> {
+    let mut approvals = Vec::new();
+    client.writer.send(Request::Approvals { workspace: None }).await?;
+    while let Response::Approval(approval) = client.next().await?.header {
+        approvals.push(*approval);
+    }
+    Ok(approvals)
 }
 
 async fn show_pulses(home: &Home, page: &Out) -> Result<()> {
