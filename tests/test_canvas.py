@@ -258,3 +258,32 @@ def test_axe_finds_nothing(quiver, open_canvas, theme):
     page.keyboard.press("Escape")
     canvas.arrow("me", "shell").click()
     assert canvas.violations() == []
+
+
+def test_an_input_methods_keys_are_not_taken_for_the_pages(quiver, open_canvas):
+    quiver.run("add", "todo", "list")
+    canvas = open_canvas()
+    page = canvas.page
+    browser = page.context.new_cdp_session(page)
+
+    def compose(field, key):
+        field.click()
+        browser.send("Input.imeSetComposition", {"text": "nihao", "selectionStart": 5, "selectionEnd": 5})
+        browser.send(
+            "Input.dispatchKeyEvent", {"type": "rawKeyDown", "key": key, "windowsVirtualKeyCode": 229}
+        )
+        browser.send("Input.insertText", {"text": "你好"})
+        # WebKit sends the key after the composition has ended.
+        browser.send(
+            "Input.dispatchKeyEvent", {"type": "rawKeyDown", "key": key, "windowsVirtualKeyCode": 229}
+        )
+        expect(field).to_be_focused()
+
+    item = canvas.card("list").get_by_role("textbox")
+    compose(item, "Enter")
+    compose(item, "Escape")
+    expect(item).to_have_value("你好你好")
+    page.get_by_role("button", name="Audit log").click()
+    search = page.locator(".audit-search input")
+    compose(search, "Escape")
+    expect(search).to_have_value("你好")

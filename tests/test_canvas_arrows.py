@@ -161,3 +161,38 @@ def test_an_arrow_pulses_flashes_and_lists_its_flows(quiver, me, open_canvas):
     flows = page.get_by_role("list", name="Latest flows").get_by_role("listitem")
     expect(flows).to_contain_text(["call note_writerefused", "reply note_read", "call note_read"])
     page.wait_for_function("() => document.getAnimations().length === 0")
+
+
+@pytest.mark.parametrize(
+    ("locale", "expected"),
+    [
+        (
+            "ru-RU",
+            [
+                "me получает: инструмент note_read, с вопросом",
+                "(только чтение)",
+                "ничего не даст",
+                "вне Quiver",
+            ],
+        ),
+        (
+            "zh-CN",
+            ["me 获得：工具 note_read，每次调用前询问", "（只读）", "不会赋予任何东西", "在 Quiver 之外"],
+        ),
+    ],
+)
+def test_gifts_and_refusals_are_in_the_users_language(quiver, me, open_canvas, locale, expected):
+    folder = write(quiver.cwd / "project/file", "").parent
+    quiver.run("add", "folder", "work", folder)
+    quiver.run("add", "terminal", "shell")
+    quiver.run("connect", "shell", "work", "--read-only", "--yes")
+    quiver.run("connect", "me", "plan", "--tools", "note_read", "--ask", "--for", "1h")
+    canvas = open_canvas(locale=locale)
+    canvas.page.locator(".arrow-label:has(.lucide-hand)").click()
+    expect(canvas.page.locator(".gives")).to_contain_text(expected[0])
+    canvas.page.keyboard.press("Escape")
+    for ends, words in zip((("me", "shell"), ("plan", "work"), ("me", "work")), expected[1:], strict=True):
+        canvas.drag_arrow(*ends, drop=False)
+        expect(canvas.page.locator(".draft-words")).to_contain_text(words)
+        canvas.page.keyboard.press("Escape")
+        canvas.page.mouse.up()

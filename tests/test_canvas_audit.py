@@ -6,7 +6,7 @@ import urllib.request
 import pytest
 from playwright.sync_api import expect
 
-from support import TIMEOUT
+from support import TIMEOUT, wait_until
 from support.long_log import lengthen
 
 
@@ -21,6 +21,12 @@ def rows(log):
 
 def numbers(log):
     return [int(number) for number in rows(log).locator("> :first-child").all_inner_texts()]
+
+
+def touches(one, other):
+    a, b = one.bounding_box(), other.bounding_box()
+    sides = (("x", "width"), ("y", "height"))
+    return all(a[at] - 10 < b[at] + b[size] and b[at] - 10 < a[at] + a[size] for at, size in sides)
 
 
 def test_a_flow_appears_at_once_and_is_found_by_its_content(quiver, agent, open_canvas):
@@ -111,9 +117,13 @@ def test_the_slider_shows_past_arrows_which_cannot_be_edited(quiver, agent, open
     log.get_by_role("slider").fill(str(then))
     expect(arrow).to_be_visible()
     expect(canvas.page.locator(".past-label")).to_contain_text(f"The past: record {then},")
-    # Another card has that name now.
-    expect(canvas.arrow("agent", "old")).to_have_count(0)
-    expect(log).to_contain_text("since removed: agent → old")
+    # Another card has that name now. It is dimmed, and the arrow goes to the ghost of the first.
+    ghost = canvas.page.locator(".ghost-card")
+    expect(ghost).to_have_text("oldNoteRemoved since")
+    expect(canvas.page.locator(".card[inert] h2")).to_have_text(["old"])
+    tip = canvas.page.locator(".arrow", has=canvas.arrow("agent", "old")).locator(".arrow-head")
+    wait_until(lambda: touches(tip, ghost) and not touches(tip, canvas.card("old")), "the arrow's end")
+    assert not any(touches(ghost, canvas.card(name)) for name in ("agent", "pad", "old"))
     arrow.press("Enter")
     panel = canvas.page.locator(".stage .panel")
     expect(panel).to_contain_text("pad")
@@ -126,7 +136,7 @@ def test_the_slider_shows_past_arrows_which_cannot_be_edited(quiver, agent, open
     expect(arrow).to_be_visible()
     log.get_by_role("slider").press("End")
     expect(arrow).to_have_count(0)
-    expect(canvas.page.locator(".past-label")).to_be_hidden()
+    expect(canvas.page.locator(".past-label, .ghost-card, .card[inert]")).to_have_count(0)
 
 
 def test_no_key_changes_an_arrow_while_the_past_is_shown(quiver, agent, open_canvas):

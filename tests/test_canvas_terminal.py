@@ -73,6 +73,35 @@ def test_an_input_method_sends_only_what_it_commits(quiver, canvas):
     expect(screen(canvas)).to_have_text("listening'你好'")
 
 
+def test_after_a_dropped_socket_the_page_catches_up_and_has_kept_the_keys(quiver, canvas):
+    page, sockets, line = canvas.page, [], {"is_up": True}
+
+    def relay(socket):
+        if line["is_up"]:
+            sockets.append((socket, socket.connect_to_server()))
+        else:
+            socket.close()
+
+    page.route_web_socket("**/socket?*", relay)
+    page.goto(canvas.url)
+    expect(screen(canvas)).to_contain_text("$")
+    page.locator(".xterm").click()
+    line["is_up"] = False
+    for end in sockets[0]:
+        end.close()
+    expect(page.get_by_role("navigation")).to_contain_text("Not connected")
+    page.keyboard.type("echo $((6 * 7))")
+    quiver.run("call", "shell", "terminal_run", '{"command": "echo missed $((1 + 1))"}')
+    quiver.run("add", "note", "meanwhile")
+    line["is_up"] = True
+    expect(canvas.card("meanwhile")).to_be_attached()
+    expect(screen(canvas)).to_contain_text("missed 2")
+    expect(page.get_by_role("button", name="Open it again")).to_have_count(0)
+    page.get_by_role("button", name="Type it").click()
+    page.keyboard.press("Enter")
+    expect(screen(canvas)).to_contain_text("42")
+
+
 def test_a_paste_cannot_end_its_own_brackets(quiver, canvas):
     listen(quiver, canvas, "2004")
     canvas.page.evaluate("navigator.clipboard.writeText('a\\x1b[201~\\nb')")

@@ -9,6 +9,11 @@ export function strings<T extends object>(all: { en: T; ru: NoInfer<T>; zh: NoIn
   return new Proxy(all.en, { get: (_, key) => all[language()][key as keyof T] });
 }
 
+/** Words for what the kernel says in English. In English there are none. */
+export function translations<T>(all: { ru: T; zh: NoInfer<T> }): () => T | undefined {
+  return () => ({ ...all, en: undefined })[language()];
+}
+
 export const number = (amount: number) => amount.toLocaleString(language());
 
 /** A number and its noun: `count(2, "card", "cards")`, `count(2, "карточка", "карточки", "карточек")`. */

@@ -27,6 +27,7 @@ const COMMANDS: &[&str] = &[
     "diff",
     "export",
     "login",
+    "merge",
     "put",
     "report",
     "rm",

@@ -6,9 +6,9 @@ import { memo, useEffect, useRef } from "react";
 import { useSight } from "../canvas/camera";
 import { usePlace } from "../canvas/places";
 import { onPulse } from "../client/live";
-import type { ArrowView, CardView, Terms } from "../client/wire";
+import type { ArrowView, Terms } from "../client/wire";
 import { clock } from "../i18n";
-import { selectArrow, useCards, useShownArrows, useView } from "../shell/view";
+import { type End, selectArrow, useEnds, useShownArrows, useView } from "../shell/view";
 import { route } from "./geometry";
 import { Line } from "./Line";
 import { useReach } from "./reach";
@@ -16,7 +16,7 @@ import { t } from "./strings";
 
 export function ArrowLayer() {
   const arrows = useShownArrows();
-  const cards = new Map(useCards().map((card) => [card.name, card]));
+  const cards = new Map(useEnds().map((card) => [card.name, card]));
   const pairs = new Set(arrows.map(({ from, to }) => `${from} ${to}`));
   const isPast = useView((view) => view.past !== null);
   const isFar = useSight((sight) => sight.tiles);
@@ -44,8 +44,8 @@ function narrowing({ read_only, tools, ask, until, git_write }: Terms): [LucideI
 
 interface ArrowProps {
   arrow: ArrowView;
-  from: CardView;
-  to: CardView;
+  from: End;
+  to: End;
   shift: number;
 }
 

@@ -19,7 +19,7 @@ export function ArrowPanel() {
   const arrow = useShownArrows().find((arrow) => arrow.id === id);
   const cards = useCards();
   const [from, to] = [arrow?.from, arrow?.to].map((name) => cards.find((card) => card.name === name));
-  if (!arrow || !from || !to) return null;
+  if (!arrow) return null;
   const title = (
     <>
       <span className="truncate">{arrow.from}</span>
@@ -49,7 +49,9 @@ export function ArrowPanel() {
       <div className="gives">
         <Gives arrow={arrow} />
       </div>
-      {!isPast && <Narrowing key={JSON.stringify(arrow.terms)} arrow={arrow} from={from} to={to} />}
+      {!isPast && from && to && (
+        <Narrowing key={JSON.stringify(arrow.terms)} arrow={arrow} from={from} to={to} />
+      )}
       <Flows arrow={arrow} />
     </Panel>
   );

@@ -3,10 +3,10 @@
 import { Warnings } from "../client/confirmed";
 import { useAnswer } from "../client/hooks";
 import { ask, duration, folderWarnings, ref } from "../client/kernel";
-import type { ArrowView, CardView, Connected, Terms, Wish } from "../client/wire";
+import type { ArrowView, CardView, Connected, Reached, Terms, Wish } from "../client/wire";
 import { Notice, Said, Visible } from "../controls";
-import { clock } from "../i18n";
-import { currentArrows, currentCards } from "../shell/view";
+import { currentArrows, currentCards, useArrows, useCards, useEnds } from "../shell/view";
+import { gives, lastStepGives } from "./gives";
 import { t } from "./strings";
 
 export const USUAL: Wish = { read_only: false, tools: null, ask: null, lasts: null, git_write: false };
@@ -34,13 +34,18 @@ export async function preview(from: CardView, to: CardView, wish: Wish): Promise
   return { ...connected, warnings, existing: currentArrows().find(({ id }) => id === connected.arrow.id) };
 }
 
-export function Gives({ arrow: { from, gives, terms } }: { arrow: ArrowView }) {
-  const local = terms.until ? gives.replace(terms.until, clock(terms.until)) : gives;
+export function Gives({ arrow }: { arrow: ArrowView }) {
   return (
     <p>
-      <strong>{from}</strong> {t.gets} <Visible text={local} />.
+      <strong>{arrow.from}</strong> {t.gets}
+      <Visible text={gives(arrow, useEnds())} />
+      {t.fullStop}
     </p>
   );
+}
+
+export function StepGives({ reached }: { reached: Reached }) {
+  return <Visible text={lastStepGives(reached, useArrows(), useCards())} />;
 }
 
 const LENDS = 6;
@@ -53,9 +58,9 @@ export function PreviewWords({ preview: { arrow, lends, warnings } }: { preview:
         <Notice tone="warn">
           {t.lends(arrow.from, arrow.to)}
           <ul>
-            {lends.slice(0, LENDS).map(({ card, gives }) => (
-              <li key={`${card} ${gives}`}>
-                <strong>{card}</strong>: <Visible text={gives} />
+            {lends.slice(0, LENDS).map((reached) => (
+              <li key={`${reached.card} ${reached.gives}`}>
+                <strong>{reached.card}</strong>: <StepGives reached={reached} />
               </li>
             ))}
             {lends.length > LENDS && (

@@ -9,7 +9,8 @@ export const t = strings({
       git: "git",
       tools: (n: number) => count(n, "tool", "tools"),
     },
-    gets: "gets",
+    gets: "gets ",
+    fullStop: ".",
     lends: (from: string, to: string) => `Through ${to}, ${from} also reaches:`,
     gitWarning:
       "Whoever can write a .git folder can make your own `git status` there run a program, outside the sandbox.",
@@ -51,7 +52,8 @@ export const t = strings({
       git: "git",
       tools: (n) => count(n, "инструмент", "инструмента", "инструментов"),
     },
-    gets: "получает:",
+    gets: "получает: ",
+    fullStop: ".",
     lends: (from, to) => `Через ${to} карточке ${from} также доступно:`,
     gitWarning:
       "Тот, кто может писать в папку .git, может заставить ваш `git status` запустить программу вне песочницы.",
@@ -89,6 +91,7 @@ export const t = strings({
     arrow: (from, to) => `从 ${from} 到 ${to} 的箭头`,
     tags: { readOnly: "只读", asks: "需询问", git: "git", tools: (n) => `${n} 个工具` },
     gets: "获得：",
+    fullStop: "。",
     lends: (from, to) => `经由 ${to}，${from} 还能访问：`,
     gitWarning: "能写入 .git 文件夹的一方，可以让你自己的 `git status` 在沙箱之外运行程序。",
     dropOnCard: "拖到卡片上，查看它会赋予什么。",

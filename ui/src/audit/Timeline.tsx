@@ -1,24 +1,22 @@
 import { SkipBack, SkipForward } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 
+import { withGhosts } from "../canvas/Ghosts";
 import { ask } from "../client/kernel";
 import { useLive } from "../client/live";
 import type { Past } from "../client/wire";
 import { attempt, Button, IconButton, toast } from "../controls";
 import { clock } from "../i18n";
-import { currentCards, showPast, useView } from "../shell/view";
+import { showPast, useView } from "../shell/view";
 import { findRecord } from "./pages";
 import { t } from "./strings";
 
-/** Draws the past on the canvas. Returns the arrows that have no place there, as a card of theirs is gone. */
-function draw({ seq, time, cards, arrows }: Past): string[] {
-  // A name may have passed to another card since.
-  const ids = new Set(currentCards().map((card) => card.id));
-  const left = new Set(cards.filter((card) => ids.has(card.id)).map((card) => card.name));
-  const fits = ({ from, to }: Past["arrows"][number]) => left.has(from) && left.has(to);
-  showPast({ arrows: arrows.filter(fits), label: t.moment(seq, clock(time, true)) });
-  return arrows.filter((arrow) => !fits(arrow)).map(({ from, to }) => `${from} → ${to}`);
-}
+const draw = (past: Past) =>
+  showPast({
+    cards: withGhosts(past),
+    arrows: past.arrows,
+    label: t.moment(past.seq, clock(past.time, true)),
+  });
 
 interface TimelineProps {
   /** The newest record that the list has seen. */
@@ -37,7 +35,6 @@ export function Timeline({ newest, moment, onMoment }: TimelineProps) {
     moment ?? 0,
   );
   const label = useView((view) => view.past?.label);
-  const [gone, setGone] = useState<string[]>([]);
 
   // While the slider is dragged, one question is open at a time, and the moments between are passed over.
   const isShown = useRef(false);
@@ -50,7 +47,7 @@ export function Timeline({ newest, moment, onMoment }: TimelineProps) {
       if (!isWanted) return;
       const past = await attempt(ask({ Past: { workspace, seq: moment } }, "Past"));
       if (!isShown.current) return;
-      if (past) setGone(draw(past));
+      if (past) draw(past);
       else if (isWanted) onMoment(null);
     });
     return () => void (isWanted = isShown.current = false);
@@ -103,9 +100,6 @@ export function Timeline({ newest, moment, onMoment }: TimelineProps) {
           {t.now}
         </Button>
       </div>
-      {moment !== null && gone.length > 0 && (
-        <p className="timeline-gone small floating">{t.gone(gone.join(", "))}</p>
-      )}
     </div>
   );
 }

@@ -66,7 +66,6 @@ export const t = strings({
     earlier: "Earlier change of arrows",
     later: "Later change of arrows",
     noEarlier: "No arrow changed before this",
-    gone: (arrows: string) => `Also then, with cards since removed: ${arrows}`,
   },
   ru: {
     records: "Записи, сначала новые",
@@ -133,7 +132,6 @@ export const t = strings({
     earlier: "Предыдущее изменение стрелок",
     later: "Следующее изменение стрелок",
     noEarlier: "Раньше стрелки не менялись",
-    gone: (arrows) => `Тогда были и стрелки уже удалённых карточек: ${arrows}`,
   },
   zh: {
     records: "记录，最新的在前",
@@ -200,6 +198,5 @@ export const t = strings({
     earlier: "上一次箭头变更",
     later: "下一次箭头变更",
     noEarlier: "此前没有箭头变更",
-    gone: (arrows) => `当时还有这些箭头，其卡片现已删除：${arrows}`,
   },
 });

@@ -25,6 +25,7 @@ import { usePreferences } from "../preferences";
 import { selectArrow, selectCards, useCards, useView } from "../shell/view";
 import { followCards, inView, mount, onViewMoved, stopFollowing, toCanvas, useSight, ZOOM } from "./camera";
 import { addCommands, useCanvasCommands } from "./commands";
+import { Ghosts } from "./Ghosts";
 import { centre, GRID } from "./layout";
 import { Minimap } from "./Minimap";
 import { drag, endGesture, placeNewCards, useUnsaved } from "./places";
@@ -106,6 +107,9 @@ export function Canvas() {
   const nodes = useNodes(cards);
   const hasMinimap = usePreferences((preferences) => preferences.minimap);
   const isCovered = useView((view) => cards.some((card) => card.id === view.expanded));
+  const ghosts = useView(
+    (view) => view.past?.cards.flatMap(({ id, place }) => (place ? id : [])).join() ?? "",
+  );
   useCanvasCommands();
   useLightUpReach();
 
@@ -129,7 +133,7 @@ export function Canvas() {
     if (!isReady) return;
     placeNewCards(centre(inView()));
     followCards();
-  }, [cards, isReady]);
+  }, [cards, ghosts, isReady]);
 
   return (
     <>
@@ -164,6 +168,7 @@ export function Canvas() {
             proOptions={QUIET}
           >
             <ViewportPortal>
+              <Ghosts />
               <ArrowLayer />
               <DraftArrow />
             </ViewportPortal>

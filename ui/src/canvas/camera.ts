@@ -69,8 +69,10 @@ function frame(box: Place, most: number, glide: boolean) {
   go({ x: stage.width / 2 - middle.x * zoom, y: INSET.top + height / 2 - middle.y * zoom, zoom }, glide);
 }
 
-export function fit(cards = currentCards(), glide = true) {
-  const places = placesOf(cards);
+/** Without a list of cards, this shows all, and the ghosts of the past too. */
+export function fit(cards?: CardView[], glide = true) {
+  const ghosts = useView.getState().past?.cards.flatMap(({ place }) => place ?? []) ?? [];
+  const places = cards ? placesOf(cards) : [...placesOf(currentCards()), ...ghosts];
   if (places.length > 0) frame(bounds(places), 1, glide);
 }
 
@@ -119,7 +121,7 @@ export function followCards() {
     wanted = undefined;
     stopFollowing();
   } else if (isFitted) {
-    fit(currentCards(), false);
+    fit(undefined, false);
   }
   look();
 }

@@ -7,7 +7,7 @@ import { ref, tell } from "../client/kernel";
 import { useLive } from "../client/live";
 import type { ArrowView, CardRef, CardView, Place } from "../client/wire";
 import { kindOf } from "../kinds";
-import { currentArrows, currentCards } from "../shell/view";
+import { currentArrows, currentCards, type End } from "../shell/view";
 import { remember } from "./history";
 import { bounds, centre, freePlace, LARGEST, SMALLEST, tidy } from "./layout";
 
@@ -21,7 +21,7 @@ const wishes = new Map<string, XYPosition>();
 
 export const placeOf = (card: CardView): Place | null => useUnsaved.getState().get(card.id) ?? card.place;
 export const placesOf = (cards: CardView[]): Place[] => cards.flatMap((card) => placeOf(card) ?? []);
-export const usePlace = (card: CardView) => useUnsaved((unsaved) => unsaved.get(card.id)) ?? card.place;
+export const usePlace = (card: End) => useUnsaved((unsaved) => unsaved.get(card.id)) ?? card.place;
 
 const same = (a: Place | null, b: Place) =>
   a?.x === b.x && a.y === b.y && a.width === b.width && a.height === b.height;

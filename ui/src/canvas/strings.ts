@@ -19,6 +19,7 @@ export const t = strings({
     zoomOut: "Zoom out",
     zoomToFull: "Zoom to 100%",
     backToNow: "Back to now",
+    removedSince: "Removed since",
   },
   ru: {
     canvas: "Холст",
@@ -38,6 +39,7 @@ export const t = strings({
     zoomOut: "Отдалить",
     zoomToFull: "Масштаб 100%",
     backToNow: "К настоящему",
+    removedSince: "Позже удалена",
   },
   zh: {
     canvas: "画布",
@@ -57,5 +59,6 @@ export const t = strings({
     zoomOut: "缩小",
     zoomToFull: "缩放至 100%",
     backToNow: "回到现在",
+    removedSince: "此后已删除",
   },
 });

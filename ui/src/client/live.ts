@@ -50,8 +50,12 @@ function keepUnchanged<Item extends { id: number }>(old: Item[], fresh: Item[]):
 }
 
 /** A temporary card serves one command and goes with it, too soon to be worth a place on the canvas. */
-function showStatus({ cards: all, arrows, ...status }: Status) {
-  const cards = all.filter((card) => !card.temporary);
+function showStatus({ cards: allCards, arrows: allArrows, ...status }: Status) {
+  const cards = allCards.filter((card) => !card.temporary);
+  const names = new Set(cards.map(({ workspace, name }) => `${workspace} ${name}`));
+  const arrows = allArrows.filter(({ workspace, from, to }) =>
+    [from, to].every((end) => names.has(`${workspace} ${end}`)),
+  );
   useLive.setState((old) => ({
     link: "live",
     reason: null,

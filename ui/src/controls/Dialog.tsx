@@ -56,17 +56,23 @@ interface Question {
   action: string;
   /** The focus then starts on Cancel. */
   danger?: boolean;
+  /** The words on one more button, for a way on that loses something. */
+  other?: string;
 }
 
-const useQuestions = create<(Question & { id: number; answer(yes: boolean): void })[]>(() => []);
+type Answer = "action" | "other" | "cancel";
+
+const useQuestions = create<(Question & { id: number; answer(answer: Answer): void })[]>(() => []);
 let lastQuestion = 0;
 
-export function confirm(question: Question): Promise<boolean> {
+export const confirm = async (question: Question) => (await choose(question)) === "action";
+
+export function choose(question: Question): Promise<Answer> {
   return new Promise((resolve) => {
     const id = ++lastQuestion;
-    const answer = (yes: boolean) => {
+    const answer = (given: Answer) => {
       useQuestions.setState((all) => all.filter((other) => other.id !== id), true);
-      resolve(yes);
+      resolve(given);
     };
     useQuestions.setState((all) => [...all, { ...question, id, answer }], true);
   });
@@ -75,18 +81,23 @@ export function confirm(question: Question): Promise<boolean> {
 export function Confirmations() {
   const question = useQuestions((all) => all[0]);
   if (!question) return null;
-  const { id, title, body, action, danger, answer } = question;
+  const { id, title, body, action, danger, other, answer } = question;
   return (
-    <Dialog key={id} title={title} onClose={() => answer(false)}>
+    <Dialog key={id} title={title} onClose={() => answer("cancel")}>
       <div className="dialog-body stack">{body}</div>
       <div className="dialog-foot">
-        <Button data-autofocus={danger || undefined} onClick={() => answer(false)}>
+        {other && (
+          <Button variant="ghost" className="dialog-other" onClick={() => answer("other")}>
+            {other}
+          </Button>
+        )}
+        <Button data-autofocus={danger || undefined} onClick={() => answer("cancel")}>
           {t.cancel}
         </Button>
         <Button
           variant={danger ? "danger" : "primary"}
           data-autofocus={!danger || undefined}
-          onClick={() => answer(true)}
+          onClick={() => answer("action")}
         >
           {action}
         </Button>

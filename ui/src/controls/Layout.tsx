@@ -2,6 +2,7 @@ import { CircleAlert, CircleCheck, Info, type LucideIcon, TriangleAlert, X } fro
 import { type ReactNode, useEffect, useRef } from "react";
 
 import { IconButton } from "./Button";
+import { isComposing } from "./composing";
 import { t } from "./strings";
 
 export type Tone = "plain" | "accent" | "good" | "warn" | "bad";
@@ -107,7 +108,8 @@ export function Panel({ label, title, actions, className = "", autoFocus, onClos
       aria-label={label}
       tabIndex={-1}
       onKeyDown={(event) => {
-        if (event.key !== "Escape" || (event.target as Element).closest("dialog")) return;
+        if (event.key !== "Escape" || isComposing(event.nativeEvent)) return;
+        if ((event.target as Element).closest("dialog")) return;
         event.stopPropagation();
         onClose();
       }}

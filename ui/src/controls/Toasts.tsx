@@ -6,6 +6,8 @@ import { Said } from "./Visible";
 
 interface Options {
   failure?: boolean;
+  /** It says something to note down, so it stays for as long as a failure does. */
+  lasting?: boolean;
   action?: { title: string; run(): unknown };
 }
 
@@ -21,7 +23,7 @@ export function toast(text: string, options: Options = {}) {
     (all) => [...all.filter((old) => old.text !== text).slice(-2), { id, text, ...options }],
     true,
   );
-  setTimeout(() => dismiss(id), options.failure || options.action ? 10_000 : 3500);
+  setTimeout(() => dismiss(id), options.failure || options.action || options.lasting ? 10_000 : 3500);
   return () => dismiss(id);
 }
 

@@ -1,3 +1,5 @@
+import { translated } from "../phrases";
+
 /** Characters that draw nothing, or change how their neighbours are drawn. Line breaks and tabs are not. */
 const INVISIBLE = /((?![\n\t])[\p{Cc}\p{Cs}\p{Default_Ignorable_Code_Point}\p{Zl}\p{Zp}\ufff9-\ufffb])/u;
 /** Past this many, the marks are plain text, so that a hostile string cannot make a million elements. */
@@ -26,15 +28,20 @@ export function Visible({ text }: { text: string }) {
   );
 }
 
-/** A sentence of the kernel's or a command's: as `Visible`, with what is in backticks set as code. */
+/** A sentence of the kernel's or a command's: as `Visible`, translated if it can be, with backticks set as code. */
 export function Said({ text }: { text: string }) {
-  return text.split(/`([^`\n]+)`/).map((part, at) =>
-    at % 2 ? (
-      <code key={at} className="inline-code">
-        <Visible text={part} />
-      </code>
-    ) : (
-      <Visible key={at} text={part} />
-    ),
-  );
+  return text
+    .split("\n")
+    .map(translated)
+    .join("\n")
+    .split(/`([^`\n]+)`/)
+    .map((part, at) =>
+      at % 2 ? (
+        <code key={at} className="inline-code">
+          <Visible text={part} />
+        </code>
+      ) : (
+        <Visible key={at} text={part} />
+      ),
+    );
 }

@@ -1,7 +1,8 @@
 import "./controls.css";
 
 export { Button, CopyButton, IconButton } from "./Button";
-export { confirm, Confirmations, Dialog } from "./Dialog";
+export { isComposing } from "./composing";
+export { choose, confirm, Confirmations, Dialog } from "./Dialog";
 export { Checkbox, Choice, Field } from "./Field";
 export { FormDialog } from "./FormDialog";
 export { Badge, Empty, Keys, Notice, Panel, Section, type Tone } from "./Layout";

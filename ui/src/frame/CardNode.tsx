@@ -32,11 +32,18 @@ export const CardNode = memo(function CardNode({ data: { card }, selected }: Nod
   const isExpanded = useView((view) => view.expanded !== null);
   const isReached = useReach((reach) => reach.cards.has(card.name));
   const aim = useDraftArrow((draft) => (draft?.target?.id === card.id ? draft.tone : undefined));
+  const isYetToCome = useView(({ past }) => past !== null && !past.cards.some(({ id }) => id === card.id));
   const flash = useRefusalFlash(card);
   useSelectionOnFocus(card);
   return (
     <>
-      <div ref={flash} className="card" data-reached={isReached || undefined} data-aim={aim}>
+      <div
+        ref={flash}
+        className="card"
+        inert={isYetToCome}
+        data-reached={isReached || undefined}
+        data-aim={aim}
+      >
         {isTile ? (
           <Tile card={card} />
         ) : (

@@ -1,6 +1,7 @@
 import { RefreshCw } from "lucide-react";
 import { Fragment, type ReactNode, useState } from "react";
 
+import { StepGives } from "../arrows/preview";
 import { useReach } from "../arrows/reach";
 import { nodeOf, reveal } from "../canvas/camera";
 import { Warnings } from "../client/confirmed";
@@ -132,17 +133,20 @@ function Reaches() {
   return (
     <Section title={t.reaches}>
       {reach.reaches.length === 0 && <p className="small">{t.reachesNothing}</p>}
-      {reach.reaches.map(({ card, kind, gives, path }) => (
-        <button key={`${card} ${gives}`} className="reached" onClick={() => show(card)}>
-          <KindIcon kind={kind} />
-          <span className="grow small">
-            <strong>{card}</strong> {path.length > 2 && t.through(path.slice(1, -1).join(" → "))}
-            <span className="muted">
-              <Visible text={gives} />
+      {reach.reaches.map((reached) => {
+        const { card, kind, gives, path } = reached;
+        return (
+          <button key={`${card} ${gives}`} className="reached" onClick={() => show(card)}>
+            <KindIcon kind={kind} />
+            <span className="grow small">
+              <strong>{card}</strong> {path.length > 2 && t.through(path.slice(1, -1).join(" → "))}
+              <span className="muted">
+                <StepGives reached={reached} />
+              </span>
             </span>
-          </span>
-        </button>
-      ))}
+          </button>
+        );
+      })}
       {reach.given.length > 0 && (
         <details className="small">
           <summary className="muted">{t.withoutArrow}</summary>

@@ -5,7 +5,7 @@ import { type KeyboardEvent, memo } from "react";
 
 import { nodeOf } from "../canvas/camera";
 import type { CardView } from "../client/wire";
-import { Button, IconButton, Notice, Said } from "../controls";
+import { Button, IconButton, isComposing, Notice, Said } from "../controls";
 import { kindOf } from "../kinds";
 import { KindIcon } from "../kinds/KindIcon";
 import { Boundary } from "../shell/Boundary";
@@ -25,7 +25,7 @@ export const Frame = memo(function Frame({ card, expanded, hasBody }: FrameProps
   const { Body } = kindOf(card.kind);
 
   function leave(event: KeyboardEvent) {
-    if (event.key !== "Escape" || event.nativeEvent.isComposing || event.defaultPrevented) return;
+    if (event.key !== "Escape" || isComposing(event.nativeEvent) || event.defaultPrevented) return;
     if ((event.target as Element).closest("dialog")) return;
     event.preventDefault();
     if (expanded) expand(null);

@@ -4,11 +4,12 @@ import { Maximize2, RotateCw, ScrollText, SlidersHorizontal, Spline, Trash2 } fr
 
 import { chooseTarget } from "../arrows/actions";
 import { nodeOf } from "../canvas/camera";
-import { ref, run, tell } from "../client/kernel";
+import { ref, tell } from "../client/kernel";
 import { useLive } from "../client/live";
 import type { CardView } from "../client/wire";
 import { attempt, confirm, type MenuItem, openMenu } from "../controls";
 import { expand, openAudit, openDetails, selectCards, useView } from "../shell/view";
+import { removeWithClone } from "./clone";
 import { t } from "./strings";
 
 export const restart = (card: CardView) => attempt(tell({ Restart: ref(card) }));
@@ -29,9 +30,8 @@ export async function removeCards(cards: CardView[]): Promise<boolean> {
   if (!(await confirm({ title: t.removeQuestion(names), body, action: t.remove, danger: true })))
     return false;
   for (const card of cards.filter(stillExists)) {
-    // The command first looks whether an agent's clone has work that would be lost.
-    if (card.settings.guarded) await run(["rm", card.name], { workspace: card.workspace });
-    else await tell({ Remove: ref(card) });
+    if (!card.settings.guarded) await tell({ Remove: ref(card) });
+    else if (!(await removeWithClone(card))) return false;
   }
   return true;
 }

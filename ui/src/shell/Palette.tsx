@@ -2,7 +2,7 @@ import { Search } from "lucide-react";
 import { Fragment, type KeyboardEvent, useEffect, useState } from "react";
 import { flushSync } from "react-dom";
 
-import { Dialog, Keys } from "../controls";
+import { Dialog, isComposing, Keys } from "../controls";
 import { type Command, usePalette } from "./commands";
 import { t } from "./strings";
 
@@ -44,7 +44,7 @@ function Choices({ prompt, commands }: { prompt: string; commands: Command[] }) 
 
   function steer(event: KeyboardEvent) {
     const step = { ArrowDown: 1, ArrowUp: rows.length - 1 }[event.key];
-    if (event.nativeEvent.isComposing || !chosen) return;
+    if (isComposing(event.nativeEvent) || !chosen) return;
     if (step !== undefined) setAt((at + step) % rows.length);
     else if (event.key === "Enter") run(chosen);
     else return;

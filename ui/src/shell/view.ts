@@ -6,8 +6,13 @@ import { create } from "zustand";
 import { useLive } from "../client/live";
 import type { ArrowView, CardView } from "../client/wire";
 
-/** The arrows of an earlier moment, which the canvas shows in place of the live ones. They cannot be edited. */
+/** What an arrow needs of a card at its end, which may have been removed since. */
+export type End = Pick<CardView, "id" | "name" | "kind" | "place" | "path" | "hosts">;
+
+/** An earlier moment, whose arrows the canvas shows in place of the live ones. They cannot be edited. */
 export interface Past {
+  /** The cards of that time. Only those that are gone have a place here. */
+  cards: End[];
   arrows: ArrowView[];
   /** Says which moment it is. */
   label: string;
@@ -88,4 +93,13 @@ export const useCard = (id: number | null | undefined) =>
 export function useShownArrows(): ArrowView[] {
   const live = useLive((state) => state.arrows);
   return useInWorkspace(useView((view) => view.past)?.arrows ?? live);
+}
+
+/** The cards that those arrows join. A name may have passed to another card since. */
+export function useEnds(): End[] {
+  const [cards, past] = [useCards(), useView((view) => view.past)];
+  return useMemo(
+    () => past?.cards.map((old) => cards.find(({ id }) => id === old.id) ?? old) ?? cards,
+    [cards, past],
+  );
 }

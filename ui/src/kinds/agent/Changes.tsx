@@ -1,17 +1,14 @@
-import { ChevronRight, GitBranch, GitCommitHorizontal, GitCompare, RefreshCw } from "lucide-react";
-import { useState } from "react";
+import { GitBranch, GitCompare, GitMerge, RefreshCw } from "lucide-react";
+import { type ReactNode, useState } from "react";
 
 import { useAnswer } from "../../client/hooks";
 import { run } from "../../client/kernel";
-import type { Diff, FileChange } from "../../client/wire";
-import { Badge, Empty, IconButton, Notice, Said, Section, Visible } from "../../controls";
+import type { Diff } from "../../client/wire";
+import { attempt, Button, Empty, IconButton, Notice, Said, Section, Visible } from "../../controls";
 import type { CardProps } from "../kind";
+import { Commits, Files } from "./Files";
+import { offerMerge } from "./merge";
 import { t } from "./strings";
-
-/** Lines of one file's patch that are drawn. */
-const LINES = 2000;
-/** With no more files than this, each starts open. */
-const FEW = 3;
 
 /** What `quiver diff` shows. It is read again when the agent's status changes. */
 export function Changes({ card: { workspace, name, activity } }: CardProps) {
@@ -21,6 +18,26 @@ export function Changes({ card: { workspace, name, activity } }: CardProps) {
     void [asked, status];
     return run<Diff>(["diff", name], { workspace });
   }, [workspace, name, asked, status]);
+  const [isMerging, setMerging] = useState(false);
+
+  async function merge() {
+    setMerging(true);
+    await attempt(offerMerge({ workspace, name }));
+    setMerging(false);
+    setAsked((asked) => asked + 1);
+  }
+
+  const button = (
+    <Button
+      small
+      variant="primary"
+      icon={GitMerge}
+      aria-disabled={isMerging}
+      onClick={() => isMerging || merge()}
+    >
+      {isMerging ? t.reading : t.merge.open}
+    </Button>
+  );
   if (!diff && !error) return <p className="empty">{t.reading}</p>;
   return (
     <>
@@ -38,12 +55,7 @@ export function Changes({ card: { workspace, name, activity } }: CardProps) {
           <Said text={error.message} />
         </Notice>
       ) : (
-        diff && (
-          <Listing
-            diff={diff}
-            merge={`quiver merge ${name}${workspace === "default" ? "" : ` --workspace ${workspace}`}`}
-          />
-        )
+        diff && <Listing diff={diff} merge={button} />
       )}
     </>
   );
@@ -54,72 +66,23 @@ function Listing({
   merge,
 }: {
   diff: Diff;
-  merge: string;
+  merge: ReactNode;
 }) {
   if (commits.length + uncommitted.length === 0) return <Empty icon={GitCompare} title={t.noChanges} />;
-  const isOpen = committed.length + uncommitted.length <= FEW;
   return (
     <>
       {commits.length > 0 && (
-        <Section title={t.notMerged} action={<code className="inline-code">{merge}</code>}>
-          {commits.map(({ id, subject }) => (
-            <div key={id} className="row">
-              <GitCommitHorizontal className="muted" />
-              <span className="grow truncate">
-                <Visible text={subject} />
-              </span>
-              <code className="muted">{id.slice(0, 7)}</code>
-            </div>
-          ))}
-          {committed.map((file) => (
-            <File key={file.path} file={file} startsOpen={isOpen} />
-          ))}
+        <Section title={t.notMerged} action={merge}>
+          <Commits commits={commits} />
+          <Files files={committed} />
         </Section>
       )}
       {uncommitted.length > 0 && (
         <Section title={t.notCommitted}>
-          {uncommitted.map((file) => (
-            <File key={file.path} file={file} startsOpen={isOpen} />
-          ))}
+          <Files files={uncommitted} />
         </Section>
       )}
       {truncated && <Notice tone="warn">{t.truncated}</Notice>}
     </>
-  );
-}
-
-function File({ file, startsOpen }: { file: FileChange; startsOpen: boolean }) {
-  const [isOpen, setOpen] = useState(startsOpen);
-  const mode = (t.modes as Record<string, string | undefined>)[file.mode];
-  return (
-    <div className="agent-file">
-      <button className="row" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
-        <ChevronRight className="muted" />
-        <code className="grow">
-          <Visible text={file.renamed_from === null ? file.path : `${file.renamed_from} → ${file.path}`} />
-        </code>
-        {mode && <Badge tone="warn">{mode}</Badge>}
-        {file.status !== "modified" && <Badge>{t.statuses[file.status]}</Badge>}
-        <code className="agent-added">+{file.added}</code>
-        <code className="agent-removed">−{file.removed}</code>
-      </button>
-      {isOpen && <Patch text={file.binary ? "" : (file.patch ?? "")} />}
-    </div>
-  );
-}
-
-function Patch({ text }: { text: string }) {
-  const start = text.search(/^@@/m);
-  if (start < 0) return <p className="padded muted small">{t.noPatch}</p>;
-  const lines = text.slice(start).replace(/\n$/, "").split("\n");
-  return (
-    <pre className="agent-patch">
-      {lines.slice(0, LINES).map((line, at) => (
-        <span key={at} data-sign={line[0]}>
-          <Visible text={line} />
-        </span>
-      ))}
-      {lines.length > LINES && <span data-sign="@">{t.truncated}</span>}
-    </pre>
   );
 }

@@ -1,5 +1,7 @@
 import { type KeyboardEvent, useLayoutEffect, useRef } from "react";
 
+import { isComposing } from "../../controls";
+
 interface TextBoxProps {
   label: string;
   placeholder?: string;
@@ -24,8 +26,7 @@ export function TextBox({ label, placeholder, value, onChange, onEnter, onEnd }:
   }, [isEdit]);
 
   function onKeyDown(event: KeyboardEvent) {
-    // WebKit sends the key that ends a composition after it, with this code.
-    if (event.nativeEvent.isComposing || event.keyCode === 229) return;
+    if (isComposing(event.nativeEvent)) return;
     if (event.key === "Enter" && !event.shiftKey) onEnter();
     else if (event.key === "Escape" && onEnd) onEnd("escaped");
     else return;

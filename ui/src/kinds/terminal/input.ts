@@ -4,7 +4,7 @@ import type { Terminal } from "@xterm/xterm";
 
 import { run } from "../../client/kernel";
 import type { CardRef } from "../../client/wire";
-import { attempt } from "../../controls";
+import { attempt, isComposing } from "../../controls";
 import { size } from "../../i18n";
 import { t } from "./strings";
 
@@ -15,7 +15,7 @@ const FILE_BYTES = 16 << 20;
 /** Returns false for a key that the program is not to get. With `plainPaste`, Ctrl+V pastes too. */
 export function filterKey(terminal: Terminal, event: KeyboardEvent, plainPaste: boolean): boolean {
   const { key, code, shiftKey, ctrlKey, altKey, metaKey, type } = event;
-  if (event.isComposing || event.keyCode === 229 || altKey || metaKey) return true;
+  if (isComposing(event) || altKey || metaKey) return true;
   if (key === "Escape" && shiftKey) return false;
   if (key === "Enter" && shiftKey && !ctrlKey) {
     event.preventDefault();

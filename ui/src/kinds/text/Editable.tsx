@@ -12,7 +12,7 @@ import {
 import { useStore } from "zustand";
 
 import { useIsLive } from "../../client/live";
-import { Button, CopyButton, IconButton, Notice, Said } from "../../controls";
+import { Button, CopyButton, IconButton, isComposing, Notice, Said } from "../../controls";
 import { type Caret, Editor } from "./Editor";
 import type { SharedText } from "./shared";
 import { t } from "./strings";
@@ -63,7 +63,7 @@ export function Editable({ shared, name, placeholder, children }: EditableProps)
 
   function onKeyDown(event: KeyboardEvent) {
     if (event.key === "Enter" && event.target === reader.current && text !== null) editAtEnd();
-    else if (event.key === "Escape" && caret && !event.nativeEvent.isComposing) {
+    else if (event.key === "Escape" && caret && !isComposing(event.nativeEvent)) {
       takesFocus.current = true;
       (event.target as HTMLElement).blur();
     } else return;
