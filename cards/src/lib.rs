@@ -10,7 +10,10 @@ mod sticky;
 mod todo;
 
 use serde::de::DeserializeOwned;
-use wire::kind::{BuiltinTool, Gift, Kind, Plugin, Runs, Tools};
+use wire::{
+    grant::CARDS_CONNECTED,
+    kind::{BuiltinTool, Gift, Guard, Kind, Plugin, Runs, Tools},
+};
 
 pub fn kinds() -> Vec<Kind> {
     vec![
@@ -25,19 +28,13 @@ pub fn kinds() -> Vec<Kind> {
 
 /// A card that is its stored state, and tools to read and change it.
 fn plugin(name: &'static str, answer: Plugin, tools: Vec<BuiltinTool>) -> Kind {
-    Kind { runs: Runs::Plugin(answer), tools: Tools::Builtin(tools), ..resource(name, Gift::Tools) }
+    let guard = Some(Guard { see: CARDS_CONNECTED, read: CARDS_CONNECTED, write: CARDS_CONNECTED });
+    Kind { runs: Runs::Plugin(answer), tools: Tools::Builtin(tools), guard, ..resource(name, Gift::Tools) }
 }
 
 /// A card that only names something. What an arrow to it gives is enforced outside the kernel.
 fn resource(name: &'static str, gift: Gift) -> Kind {
-    Kind {
-        name,
-        runs: Runs::Nothing,
-        gives: Some(gift),
-        takes: &[],
-        tools: Tools::Builtin(Vec::new()),
-        toolchains: false,
-    }
+    Kind { gives: Some(gift), ..Kind::named(name) }
 }
 
 fn parse<T: DeserializeOwned>(tool: &str, arguments: &[u8]) -> Result<T, String> {

@@ -26,7 +26,7 @@ pub(crate) enum Part {
 }
 
 fn role(word: &str) -> Result<Role> {
-    let all = [Role::Agent, Role::Mcp, Role::Net];
+    let all = [Role::Agent, Role::Mcp, Role::Net, Role::Card, Role::Browser];
     Ok(all
         .into_iter()
         .find(|role| format!("{role:?}").eq_ignore_ascii_case(word))
@@ -49,6 +49,7 @@ impl Part {
                         Role::Agent => agent_host::run().await,
                         Role::Mcp => mcp_host::run().await,
                         Role::Net => net_host::run().await,
+                        Role::Card | Role::Browser => Err(std::io::ErrorKind::Unsupported.into()),
                     }?)
                 })?;
             }
@@ -70,6 +71,8 @@ fn kernel() -> Result<()> {
         keyring: keyring::find,
         meter: crate::usage::meter,
         prices: crate::usage::prices::load,
+        draft: crate::spawn::draft,
+        search: |_, _, _| Err("there is no catalog to search".into()),
     };
     block_on(async {
         let outcome = kernel::run(config, || announce(lifecycle::READY)).await;

@@ -4,12 +4,11 @@ use wire::kind::{Console, Gift, Kind, Role, Runs, Tools};
 
 pub(crate) fn all() -> Vec<Kind> {
     let mcp = Kind {
-        name: "mcp",
         runs: Runs::Host { role: Role::Mcp, console: Console::Pipes, prepare: None },
         gives: Some(Gift::Tools),
         takes: &[Gift::Folder, Gift::Site],
         tools: Tools::ThirdParty,
-        toolchains: false,
+        ..Kind::named("mcp")
     };
     let agent = agent_host::agent::kind(agent_host::adapter::prepare);
     [mcp, agent, agent_host::terminal::kind()].into_iter().chain(cards::kinds()).collect()

@@ -25,6 +25,7 @@ mod ready_sites;
 mod records;
 mod send;
 mod session;
+mod spawn;
 mod status;
 mod toolchains;
 mod usage;

@@ -24,6 +24,9 @@ pub(crate) struct Session {
     /// Go on after warnings, and accept nothing else. The page passes this once it has shown them.
     #[arg(long, global = true, hide = true)]
     despite_warnings: bool,
+    /// The request that the added card approves. `approve` passes this.
+    #[arg(long, global = true, hide = true)]
+    pub(crate) answers: Option<String>,
     /// The canvas to use. Without it, status, approvals and log show all, and the rest use "default"
     #[arg(long, global = true, value_name = "NAME")]
     pub(crate) workspace: Option<Name>,
@@ -36,7 +39,7 @@ impl Session {
 
     /// For offers that `--yes` was not meant for.
     pub(crate) fn without_yes(&self) -> Self {
-        Self { yes: false, workspace: self.workspace.clone(), ..*self }
+        Self { yes: false, workspace: self.workspace.clone(), answers: self.answers.clone(), ..*self }
     }
 
     pub(crate) fn card(&self, name: Name) -> CardRef {

@@ -5,7 +5,9 @@
 
 #![forbid(unsafe_code)]
 
+mod asks;
 mod control;
+mod drawers;
 mod keeper;
 mod ledger;
 mod log;
@@ -30,7 +32,8 @@ use policy::Canvas;
 use tokio::signal::unix::{SignalKind, signal};
 pub use vault::{FindKeyring, Keyring};
 use wire::{
-    canvas::{Card, Toolchain},
+    ask::Wanted,
+    canvas::{Card, Spec, Toolchain},
     home::Home,
     host::Network,
     kind::Kind,
@@ -58,7 +61,15 @@ pub struct Config {
     pub meter: fn(&Card) -> Meter,
     /// Reads the price list as it is now.
     pub prices: fn(&Home) -> Prices,
+    pub draft: Draft,
+    pub search: Search,
 }
+
+/// The spec of a card that `maker` wants, which must hold no more than `maker` does, or nothing if only the user
+/// can add it. The secrets that it names are copied from `maker`. It may block.
+pub type Draft = fn(&Home, maker: &Card, &Wanted) -> Result<Option<Spec>, String>;
+/// What a catalog has for a text, as JSON. It may block.
+pub type Search = fn(&Home, catalog: &str, query: &str) -> Result<String, String>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

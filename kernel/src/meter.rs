@@ -59,7 +59,7 @@ pub(crate) async fn read(shared: &Shared, card: CardId) {
     }
 }
 
-async fn run(shared: &Shared, card: CardId, command: Vec<String>) -> Result<Vec<Use>, String> {
+pub(crate) async fn run(shared: &Shared, card: CardId, command: Vec<String>) -> Result<Vec<Use>, String> {
     let cell = Cell::borrow(shared, card).await.ok_or("it has no sandbox")??;
     let reading = async {
         let (child, mut pipes) = cell.run(command, Some(wire::plan::HOME.into()), Stdio::Pipes).await?;

@@ -94,7 +94,7 @@ mod tests {
 
     fn call(id: CallId, bytes: usize) -> Frame<Down> {
         Frame::new(
-            Down::Call { id, tool: String::new(), wants_progress: false, by_user: false },
+            Down::Call { id, tool: String::new(), wants_progress: false, caller: None },
             vec![0; bytes],
         )
     }

@@ -29,6 +29,8 @@ pub(crate) struct Shared {
     pub(crate) certificates: fn() -> String,
     pub(crate) meter: fn(&Card) -> Meter,
     pub(crate) prices: fn(&Home) -> Prices,
+    pub(crate) draft: crate::Draft,
+    pub(crate) search: crate::Search,
     pub(crate) router: Handle,
     pub(crate) vault: Vault,
     pub(crate) logins: Logins,
@@ -40,7 +42,8 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub(crate) fn new(config: Config, router: Handle) -> Result<Self, String> {
-        let Config { home, ambient, network, certificates, keyring, meter, prices, .. } = config;
+        let Config { home, ambient, network, certificates, keyring, meter, prices, draft, search, .. } =
+            config;
         Ok(Self {
             vault: Vault::open(home.secrets(), keyring)?,
             spawner: watch::Sender::new(Spawner::start().map_err(|error| error.to_string())?),
@@ -53,6 +56,8 @@ impl Shared {
             certificates,
             meter,
             prices,
+            draft,
+            search,
             router,
         })
     }

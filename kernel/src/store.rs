@@ -70,10 +70,11 @@ impl Store {
                  COMMIT;"
             ))?;
         }
+        db.execute_batch(crate::drawers::TABLE)?;
         Ok(Self(Mutex::new(db)))
     }
 
-    fn db(&self) -> MutexGuard<'_, Connection> {
+    pub(crate) fn db(&self) -> MutexGuard<'_, Connection> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -123,6 +124,7 @@ impl Store {
                         "DELETE FROM slots WHERE card = ? AND slot != ?",
                         params![id.0.cast_signed(), Slot::Usage as u8],
                     )?;
+                    crate::drawers::forget_card(&batch, *id)?;
                     forget(MUTED, id.0.to_string())?;
                     forget(TOOLS, id.0.to_string())?;
                     forget(CARD, id.0.to_string())

@@ -120,7 +120,9 @@ impl Vault {
     /// Reads a card's secrets. Those that are still in the file move to the keyring, if there is one now.
     pub(crate) fn secrets(&self, card: &Card) -> Result<BTreeMap<String, String>, String> {
         let mut values = BTreeMap::new();
-        for name in card.spec.program.iter().flat_map(|program| &program.secrets).map(|secret| &secret.name) {
+        let programs =
+            card.spec.program.iter().flat_map(|program| &program.secrets).map(|secret| &secret.name);
+        for name in programs.chain(&card.spec.kept_secrets) {
             let stored =
                 self.contents().secrets.get(&card.id.0).and_then(|secrets| secrets.get(name)).cloned();
             let value = match (stored, self.keyring()) {
@@ -155,6 +157,15 @@ impl Vault {
             }
             contents.tokens.entry(card.0).or_insert(fresh).clone()
         })
+    }
+
+    pub(crate) fn remove(&self, card: CardId, name: &str) -> Result<(), String> {
+        let stored =
+            self.edit(|contents| contents.secrets.get_mut(&card.0).and_then(|secrets| secrets.remove(name)))?;
+        match (stored, self.keyring()) {
+            (Some(None), Some(keyring)) => keyring.delete(&self.key(card.0, name)),
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn forget(&self, card: CardId) -> Result<(), String> {

@@ -8,7 +8,7 @@ use std::{
 use wire::{
     canvas::{Arrow, Card, Change, Tool, Toolchain},
     ids::{ArrowId, CardId, Name},
-    kind::{Gift, Kind, Runs, Tools},
+    kind::{Console, Gift, Kind, Runs, Tools},
     site::Rule,
     time::Time,
     usage::Budget,
@@ -37,6 +37,8 @@ pub struct Node {
     /// The arrows that give it something, by the card that gives.
     gets: BTreeMap<CardId, ArrowId>,
     gives: BTreeSet<ArrowId>,
+    /// Those of `gives` that give it something in return, by the card at their tail.
+    returns: BTreeMap<CardId, ArrowId>,
 }
 
 impl Node {
@@ -45,12 +47,30 @@ impl Node {
     }
 
     pub fn is_third_party(&self) -> bool {
-        matches!(self.kind.tools, Tools::ThirdParty)
+        matches!(self.kind.tools, Tools::ThirdParty | Tools::Package)
+    }
+
+    /// A community card, which needs a permission beside each arrow.
+    pub fn is_guest(&self) -> bool {
+        self.kind.takes.contains(&Gift::Messages)
+    }
+
+    pub fn may(&self, permission: &str) -> bool {
+        !self.is_guest() || self.card.spec.grants.contains(permission)
+    }
+
+    /// Quiver runs code for it.
+    pub fn is_process(&self) -> bool {
+        matches!(self.kind.runs, Runs::Host { .. }) && !self.is_unconfined()
+    }
+
+    pub fn has_terminal(&self) -> bool {
+        self.is_process() && matches!(self.kind.runs, Runs::Host { console: Console::Terminal, .. })
     }
 
     /// It acts, but the user runs it, so nothing holds it to its arrows.
     pub fn is_unconfined(&self) -> bool {
-        matches!(self.kind.runs, Runs::Host { .. }) && self.card.spec.program.is_none()
+        matches!(self.kind.runs, Runs::Host { .. }) && self.card.spec.program.is_none() && !self.is_guest()
     }
 
     /// Only a program that Quiver runs can be used through Quiver.
@@ -59,7 +79,25 @@ impl Node {
     }
 
     pub fn takes(&self, gift: Gift) -> bool {
-        self.kind.takes.contains(&gift) && (gift == Gift::Tools || self.card.spec.program.is_some())
+        self.kind.takes.contains(&gift) && (gift == Gift::Tools || self.is_process())
+    }
+
+    /// What an arrow between the two would give this one.
+    pub fn gift_from(&self, giver: &Node) -> Option<Gift> {
+        match giver.gives() {
+            Some(gift) if self.takes(gift) => Some(gift),
+            Some(_) if self.is_guest() && (giver.is_guest() || giver.kind.guard.is_some()) => {
+                Some(Gift::Messages)
+            }
+            _ => (self.takes(Gift::Ports) && giver.has_terminal()).then_some(Gift::Ports),
+        }
+    }
+
+    /// Whether an arrow from `tail` gives this one something too. Between two agents it gives nothing back.
+    pub(crate) fn gains_from_tail(&self, tail: &Node) -> bool {
+        let is_two_way = |gift| matches!(gift, Some(Gift::Messages | Gift::Ports));
+        let back = self.gift_from(tail);
+        back.is_some() && (is_two_way(back) || is_two_way(tail.gift_from(self)))
     }
 }
 
@@ -96,7 +134,7 @@ impl Canvas {
             Change::RemoveArrow(id) => self.remove_arrow(id),
             Change::Pin { card, tools } => {
                 if let Some(node) = self.nodes.get_mut(&card) {
-                    node.tools.pin(&node.card.name, tools);
+                    node.tools.pin(&node.card, &node.kind, tools);
                 }
             }
             Change::Mute { card, hosts } => {
@@ -135,17 +173,24 @@ impl Canvas {
         }
     }
 
+    /// Keeps these tools of a card from agents, at its own wish.
+    pub fn hide(&mut self, card: CardId, tools: BTreeSet<String>) {
+        if let Some(node) = self.nodes.get_mut(&card) {
+            node.tools.hidden = tools;
+        }
+    }
+
     fn put_card(&mut self, card: Card) {
         if let Some(node) = self.nodes.get_mut(&card.id) {
             node.card.spec = card.spec;
             return;
         }
         // A kind that this build does not know stays on the canvas, and gives and takes nothing.
-        let kind = self.kind(&card.kind).cloned().unwrap_or_else(|| Arc::new(UNKNOWN_KIND));
+        let kind = self.kind(&card.kind).cloned().unwrap_or_else(|| Arc::new(Kind::named("unknown")));
         self.workspaces.entry(card.workspace.clone()).or_default().insert(card.name.to_string(), card.id);
         let tools = Toolset::of(&kind);
-        let (muted, gets, gives) = Default::default();
-        self.nodes.insert(card.id, Node { card, kind, tools, muted, gets, gives });
+        let (muted, gets, gives, returns) = Default::default();
+        self.nodes.insert(card.id, Node { card, kind, tools, muted, gets, gives, returns });
     }
 
     fn remove_card(&mut self, id: CardId) {
@@ -160,8 +205,9 @@ impl Canvas {
     }
 
     fn put_arrow(&mut self, arrow: Arrow) {
-        if !self.nodes.contains_key(&arrow.from) || !self.nodes.contains_key(&arrow.to) {
-            return;
+        let (Some(from), Some(to)) = (self.node(arrow.from), self.node(arrow.to)) else { return };
+        if to.gains_from_tail(from) {
+            self.nodes.entry(arrow.to).and_modify(|to| _ = to.returns.insert(arrow.from, arrow.id));
         }
         self.nodes.entry(arrow.from).and_modify(|from| _ = from.gets.insert(arrow.to, arrow.id));
         self.nodes.entry(arrow.to).and_modify(|to| _ = to.gives.insert(arrow.id));
@@ -171,7 +217,9 @@ impl Canvas {
     fn remove_arrow(&mut self, id: ArrowId) {
         if let Some(arrow) = self.arrows.remove(&id) {
             self.nodes.entry(arrow.from).and_modify(|from| _ = from.gets.remove(&arrow.to));
-            self.nodes.entry(arrow.to).and_modify(|to| _ = to.gives.remove(&id));
+            self.nodes
+                .entry(arrow.to)
+                .and_modify(|to| _ = (to.gives.remove(&id), to.returns.remove(&arrow.from)));
         }
     }
 
@@ -221,7 +269,13 @@ impl Canvas {
         self.arrows.get(&id)
     }
 
-    /// The arrow by which `to` gives something to `from`, expired or not.
+    /// The arrow by which `giver` gives something to `taker`, whichever way it points, expired or not.
+    pub fn arrow_giving(&self, taker: CardId, giver: CardId) -> Option<&Arrow> {
+        let taker = self.node(taker)?;
+        self.arrow(*taker.gets.get(&giver).or_else(|| taker.returns.get(&giver))?)
+    }
+
+    /// The arrow that points from `from` to `to`, expired or not.
     pub fn arrow_between(&self, from: CardId, to: CardId) -> Option<&Arrow> {
         self.arrow(*self.node(from)?.gets.get(&to)?)
     }
@@ -234,22 +288,13 @@ impl Canvas {
 
     /// The live arrows that give this card something, each with the card that gives it.
     pub fn gifts<'a>(&'a self, node: &'a Node, now: Time) -> impl Iterator<Item = (&'a Arrow, &'a Node)> {
-        let arrows = node.gets.values().filter_map(|id| self.arrow(*id));
-        arrows
-            .filter(move |arrow| is_live(arrow, now))
-            .filter_map(|arrow| Some((arrow, self.node(arrow.to)?)))
+        let returns = node.returns.iter().filter(|(giver, _)| !node.gets.contains_key(giver));
+        (node.gets.iter().chain(returns))
+            .filter_map(|(giver, id)| Some((self.arrow(*id)?, self.node(*giver)?)))
+            .filter(move |(arrow, _)| is_live(arrow, now))
     }
 }
 
 pub(crate) fn is_live(arrow: &Arrow, now: Time) -> bool {
     arrow.terms.until.is_none_or(|until| now < until)
 }
-
-const UNKNOWN_KIND: Kind = Kind {
-    name: "unknown",
-    runs: Runs::Nothing,
-    gives: None,
-    takes: &[],
-    tools: Tools::Builtin(Vec::new()),
-    toolchains: false,
-};

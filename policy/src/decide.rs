@@ -3,14 +3,21 @@
 use std::net::IpAddr;
 
 use wire::{
+    ask::Topic,
     canvas::Arrow,
+    grant,
+    host::{PORT_MESSAGE, PORT_READ, PORT_REQUEST, USER_PREFIX},
     ids::{ArrowId, CardId},
     site::Host,
     text,
     time::Time,
 };
 
-use crate::{Canvas, Node, canvas::is_live, tools::Entry};
+use crate::{
+    Canvas, Node,
+    canvas::is_live,
+    tools::{Entry, may_use},
+};
 
 /// One end of a flow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -88,18 +95,24 @@ impl Refusal {
 /// A card calls a tool by its public name. `card` is the target that it named, if any.
 pub fn call(canvas: &Canvas, caller: &Node, tool: &str, card: Option<&str>, now: Time) -> Decision {
     let decide = || {
-        let (callee, entry) = resolve(canvas, caller, tool, card, now)?;
-        let route = Route {
-            caller: Party::Card(caller.card.id),
-            callee: callee.card.id,
-            tool: entry.tool.name.clone(),
+        let (callee, own_name, writes) = match card.filter(|_| is_port_call(tool)) {
+            Some(name) => (named(canvas, caller, name)?, tool, tool != PORT_READ),
+            None => resolve(canvas, caller, tool, card, now)
+                .map(|(callee, entry)| (callee, entry.tool.name.as_str(), entry.writes))?,
         };
+        let route =
+            Route { caller: Party::Card(caller.card.id), callee: callee.card.id, tool: own_name.into() };
         let permit = approved(canvas, &route, now)?;
         let terms = permit.arrow.and_then(|id| canvas.arrow(id)).map(|arrow| &arrow.terms);
         let is_excused = |until: &Option<Time>| until.is_none_or(|until| now < until);
         let asks =
             terms.is_some_and(|terms| terms.ask && !terms.excused.get(&route.tool).is_some_and(is_excused));
-        Ok(if asks { Decision::Ask(route) } else { Decision::Allow(route, permit) })
+        // What a community card may read, the user has decided with its permissions.
+        Ok(if asks && (writes || !caller.is_guest()) {
+            Decision::Ask(route)
+        } else {
+            Decision::Allow(route, permit)
+        })
     };
     decide().unwrap_or_else(Decision::Deny)
 }
@@ -107,7 +120,15 @@ pub fn call(canvas: &Canvas, caller: &Node, tool: &str, card: Option<&str>, now:
 /// A call that the user made, or said yes to. It is checked afresh, since the canvas may have changed.
 pub fn approved(canvas: &Canvas, route: &Route, now: Time) -> Result<Permit, Refusal> {
     let permit = onward(canvas, route, now)?;
+    let is_paused =
+        |party| matches!(party, Party::Card(id) if canvas.node(id).is_some_and(|it| it.card.spec.paused));
     match canvas.node(route.callee) {
+        Some(callee) if is_paused(permit.to) || is_paused(permit.from) => {
+            let who = if is_paused(permit.to) { callee.name().as_str() } else { "the caller" };
+            let reason = format!("{who} is paused; the user can end that with `quiver resume`");
+            Err(Refusal { arrow: permit.arrow, ..Refusal::unseen(Some(callee), None, reason).seen() })
+        }
+        Some(callee) if callee.tools.hidden.contains(&route.tool) => Err(no_such_tool(callee)),
         Some(callee) if callee.tools.held.contains(&route.tool) => {
             let reason = format!(
                 "{} has changed this tool since it was pinned; the user must review that in `quiver approvals`",
@@ -123,10 +144,17 @@ pub fn approved(canvas: &Canvas, route: &Route, now: Time) -> Result<Permit, Ref
 pub fn onward(canvas: &Canvas, route: &Route, now: Time) -> Result<Permit, Refusal> {
     let callee =
         canvas.node(route.callee).ok_or_else(|| Refusal::unseen(None, None, "the card was removed"))?;
-    let entry = callee.tools.by_own_name(&route.tool).ok_or_else(|| no_such_tool(callee))?;
+    let entry = || callee.tools.by_own_name(&route.tool).ok_or_else(|| no_such_tool(callee));
     let arrow = match route.caller {
-        Party::User => None,
-        Party::Card(caller) => Some(arrow_for(canvas, caller, callee, entry, now)?.id),
+        Party::User if is_user_call(callee, &route.tool) => None,
+        Party::User => entry().map(|_| None)?,
+        Party::Card(caller) if callee.is_guest() && is_port_call(&route.tool) => {
+            Some(arrow_for_port(canvas, caller, callee, &route.tool, now)?.id)
+        }
+        Party::Card(caller) if is_user_call(callee, &route.tool) => {
+            return Err(Refusal::unseen(canvas.node(caller), None, "only the user can make this call"));
+        }
+        Party::Card(caller) => Some(arrow_for(canvas, caller, callee, entry()?, now)?.id),
     };
     Ok(Permit { from: route.caller, to: Party::Card(route.callee), arrow })
 }
@@ -143,15 +171,92 @@ fn arrow_for<'a>(
     entry: &Entry,
     now: Time,
 ) -> Result<&'a Arrow, Refusal> {
-    let arrow = canvas.arrow_between(caller, callee.card.id);
+    let arrow = canvas.arrow_giving(caller, callee.card.id);
     let reason = match arrow {
         None => "there is no arrow",
         Some(arrow) if !is_live(arrow, now) => "the arrow has expired",
+        Some(_) if !canvas.node(caller).is_some_and(|caller| may_use(caller, callee, entry)) => {
+            "it lacks the permission"
+        }
         Some(arrow) if entry.is_within(&arrow.terms) => return Ok(arrow),
         Some(arrow) if arrow.terms.tools.is_some() => "the arrow does not name this tool",
         Some(_) => "the arrow is read-only",
     };
     Err(Refusal::unseen(Some(callee), arrow, reason))
+}
+
+fn is_port_call(tool: &str) -> bool {
+    [PORT_MESSAGE, PORT_REQUEST, PORT_READ].contains(&tool)
+}
+
+/// What the user tells a community card's host, such as its settings.
+pub fn is_user_call(callee: &Node, tool: &str) -> bool {
+    callee.is_guest() && tool.starts_with(USER_PREFIX)
+}
+
+/// Messages and requests go along an arrow, and so does the value that a read brings back.
+fn arrow_for_port<'a>(
+    canvas: &'a Canvas,
+    caller: CardId,
+    callee: &Node,
+    call: &str,
+    now: Time,
+) -> Result<&'a Arrow, Refusal> {
+    let (tail, head) = if call == PORT_READ { (callee.card.id, caller) } else { (caller, callee.card.id) };
+    (canvas.arrow_between(tail, head))
+        .filter(|arrow| is_live(arrow, now) && canvas.node(caller).is_some_and(Node::is_guest))
+        .ok_or_else(|| Refusal::unseen(Some(callee), None, "no arrow points that way"))
+}
+
+/// What a community card lacks.
+#[derive(Debug, PartialEq)]
+pub enum Lack {
+    Permission(&'static str),
+    Arrow,
+}
+
+/// A community card is to learn something of another card, with this permission if it needs one.
+pub fn learn(
+    canvas: &Canvas,
+    guest: &Node,
+    other: &Node,
+    permission: Option<&'static str>,
+    now: Time,
+) -> Result<Permit, Lack> {
+    if let Some(permission) = permission.filter(|permission| !guest.may(permission)) {
+        return Err(Lack::Permission(permission));
+    }
+    let lets_read =
+        |arrow: &&Arrow| other.tools.iter().any(|entry| !entry.writes && entry.is_within(&arrow.terms));
+    let arrow = canvas.arrow_giving(guest.card.id, other.card.id).filter(|_| guest.is_guest());
+    let arrow = arrow.filter(|arrow| is_live(arrow, now)).filter(lets_read).ok_or(Lack::Arrow)?;
+    Ok(Permit { from: Party::Card(other.card.id), to: Party::Card(guest.card.id), arrow: Some(arrow.id) })
+}
+
+/// News of `other` for a community card. A built-in card's state needs no permission, but goes only along an arrow.
+pub fn notice(canvas: &Canvas, guest: &Node, other: &Node, topic: Topic, now: Time) -> Option<Permit> {
+    let (from, to) = (other.card.id, guest.card.id);
+    let permission = match topic {
+        Topic::Stored => {
+            let identity = |node: &Node| node.card.spec.package.as_ref().map(|package| package.identity());
+            let is_sibling = from != to && guest.is_guest() && identity(guest) == identity(other);
+            return is_sibling.then_some(Permit {
+                from: Party::Card(from),
+                to: Party::Card(to),
+                arrow: None,
+            });
+        }
+        Topic::State => canvas.arrow_between(from, to).filter(|arrow| is_live(arrow, now)).map(|_| None)?,
+        Topic::Activity => Some(other.kind.guard?.see),
+        Topic::Output | Topic::Exit | Topic::Reply => Some(other.kind.guard?.read),
+    };
+    learn(canvas, guest, other, permission, now).ok()
+}
+
+fn named<'a>(canvas: &'a Canvas, caller: &Node, name: &str) -> Result<&'a Node, Refusal> {
+    let missing =
+        || Refusal::unseen(None, None, format!("there is no card named {:?}", text::clip(name, 80)));
+    canvas.named(&caller.card.workspace, name).ok_or_else(missing)
 }
 
 fn resolve<'a>(
@@ -163,9 +268,7 @@ fn resolve<'a>(
 ) -> Result<(&'a Node, &'a Entry), Refusal> {
     let workspace = &caller.card.workspace;
     if let Some(name) = tool.split_once("__").map(|(alias, _)| alias).or(card) {
-        let missing =
-            || Refusal::unseen(None, None, format!("there is no card named {:?}", text::clip(name, 80)));
-        let callee = canvas.named(workspace, name).ok_or_else(missing)?;
+        let callee = named(canvas, caller, name)?;
         return Ok((callee, callee.tools.by_public_name(tool).ok_or_else(|| no_such_tool(callee))?));
     }
     let offer = |node: &'a Node| Some((node, node.tools.by_public_name(tool)?));
@@ -203,9 +306,10 @@ pub struct Passage {
 
 /// A card's program asks for a connection.
 pub fn dial(canvas: &Canvas, node: &Node, host: &Host, port: u16, now: Time) -> Option<Passage> {
-    let sites = canvas.gifts(node, now).filter(|(_, site)| covers(site, host, port));
+    let sites = canvas.gifts(node, now).filter(|(_, site)| covers(site, host, port) && may_dial(node, host));
     let passages = sites.map(|(arrow, site)| {
-        let rules = site.card.spec.hosts.iter().filter(|rule| rule.covers_port(port));
+        let rules =
+            site.card.spec.hosts.iter().filter(|rule| rule.covers_port(port) && may_dial(node, &rule.host));
         Passage {
             permit: Permit {
                 from: Party::Card(node.card.id),
@@ -222,7 +326,13 @@ pub fn dial(canvas: &Canvas, node: &Node, host: &Host, port: u16, now: Time) -> 
 /// Whether a connection that this arrow allowed may go on.
 pub fn may_stay_open(canvas: &Canvas, arrow: ArrowId, host: &Host, port: u16, now: Time) -> bool {
     let arrow = canvas.arrow(arrow).filter(|arrow| is_live(arrow, now));
-    arrow.and_then(|arrow| canvas.node(arrow.to)).is_some_and(|site| covers(site, host, port))
+    let ends = arrow.and_then(|arrow| canvas.node(arrow.from).zip(canvas.node(arrow.to)));
+    ends.is_some_and(|(node, site)| covers(site, host, port) && may_dial(node, host))
+}
+
+/// Whether the card has the permission for such a host, if it needs one.
+pub fn may_dial(node: &Node, host: &Host) -> bool {
+    node.may(if host.literal_addresses().is_empty() { grant::NETWORK } else { grant::NETWORK_LOCAL })
 }
 
 pub fn covers(site: &Node, host: &Host, port: u16) -> bool {

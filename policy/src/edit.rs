@@ -9,7 +9,7 @@ use wire::{
     time::Time,
 };
 
-use crate::{Canvas, Node};
+use crate::{Canvas, Node, delegate::is_within};
 
 pub fn find<'a>(canvas: &'a Canvas, card: &CardRef) -> Result<&'a Node, String> {
     let CardRef { workspace, name } = card;
@@ -114,17 +114,32 @@ pub fn connect(
     now: Time,
 ) -> Result<Arrow, String> {
     let (from, to, gift) = orient(a, b)?;
+    // The ends whose tools the arrow can give.
+    let serves = |taker: &Node, giver: &Node| match taker.gift_from(giver) {
+        Some(Gift::Messages) => !giver.is_guest(),
+        gift => gift == Some(Gift::Tools),
+    };
+    let is_two_way = [from.gift_from(to), to.gift_from(from)]
+        .iter()
+        .any(|it| matches!(it, Some(Gift::Messages | Gift::Ports)));
+    let served = [(serves(from, to), to), (is_two_way && serves(to, from), from)];
+    let served: Vec<_> = served.into_iter().filter_map(|(serves, node)| serves.then_some(node)).collect();
     let terms = Terms {
         read_only: wish.read_only,
-        tools: wish.tools.as_deref().map(|names| own_names(to, names)).transpose()?,
-        ask: wish.ask.unwrap_or(to.is_third_party()),
+        tools: wish.tools.as_deref().map(|names| own_names(&served, to, names)).transpose()?,
+        ask: wish.ask.unwrap_or(served.iter().any(|node| node.is_third_party())),
         excused: Default::default(),
         until: wish.lasts.map(|span| now.after(span)),
         git_write: wish.git_write,
     };
-    check_terms(to, gift, &terms, now)?;
+    check_terms(&served, to, gift, &terms, now)?;
     let (from, to) = (from.card.id, to.card.id);
-    Ok(Arrow { id: canvas.arrow_between(from, to).map_or(fresh, |arrow| arrow.id), from, to, terms })
+    let before = canvas.arrow_between(from, to);
+    // A derived arrow that is only narrowed still goes with its source.
+    let source =
+        before.and_then(|arrow| canvas.arrow(arrow.source?)).filter(|it| is_within(&terms, &it.terms));
+    let (id, source) = (before.map_or(fresh, |arrow| arrow.id), source.map(|arrow| arrow.id));
+    Ok(Arrow { id, from, to, terms, maker: None, source })
 }
 
 /// The arrow between two cards. The drawn direction is tried first.
@@ -142,10 +157,13 @@ pub(crate) fn orient<'a>(a: &'a Node, b: &'a Node) -> Result<(&'a Node, &'a Node
         return Err("an arrow joins two different cards".into());
     }
     let ways = [(a, b), (b, a)];
-    if let Some(way) =
-        ways.iter().find_map(|&(from, to)| Some((from, to, to.gives().filter(|g| from.takes(*g))?)))
-    {
-        return Ok(way);
+    match (a.gift_from(b), b.gift_from(a)) {
+        (Some(Gift::Ports), Some(gift)) => return Ok((b, a, gift)),
+        (Some(gift), _) => return Ok((a, b, gift)),
+        // Messages follow the arrow as it was drawn.
+        (None, Some(Gift::Messages)) => return Ok((a, b, Gift::Messages)),
+        (None, Some(gift)) => return Ok((b, a, gift)),
+        (None, None) => {}
     }
     let would_take =
         |(from, to): &&(&Node, &Node)| to.gives().is_some_and(|gift| from.kind.takes.contains(&gift));
@@ -165,10 +183,13 @@ pub(crate) fn orient<'a>(a: &'a Node, b: &'a Node) -> Result<(&'a Node, &'a Node
     })
 }
 
-fn own_names(to: &Node, names: &[String]) -> Result<Vec<String>, String> {
-    let own_name = |name: &String| match to.tools.by_either_name(name) {
+fn own_names(served: &[&Node], to: &Node, names: &[String]) -> Result<Vec<String>, String> {
+    let own_name = |name: &String| match served.iter().find_map(|node| node.tools.by_either_name(name)) {
         Some(entry) => Ok(entry.tool.name.clone()),
-        None => Err(no_such_tool(to, name)),
+        None if served.is_empty() && to.gives() == Some(Gift::Tools) => {
+            Err("this arrow gives no tools, so --tools cannot narrow it; leave it out".into())
+        }
+        None => Err(no_such_tool(served.first().unwrap_or(&to), name)),
     };
     names.iter().map(own_name).collect()
 }
@@ -190,27 +211,26 @@ pub fn no_such_tool(node: &Node, tool: &str) -> String {
 }
 
 /// A narrowing that cannot be enforced is refused.
-fn check_terms(to: &Node, gift: Gift, terms: &Terms, now: Time) -> Result<(), String> {
-    let name = to.name();
+fn check_terms(served: &[&Node], to: &Node, gift: Gift, terms: &Terms, now: Time) -> Result<(), String> {
+    let stranger = served.iter().find(|node| node.is_third_party());
+    let name = stranger.unwrap_or(&to).name();
     let problem = if terms.until.is_some_and(|until| until <= now) {
         "the arrow would expire at once; give --for a longer time".into()
     } else if terms.git_write && (gift != Gift::Folder || terms.read_only) {
         "--git-write is only for a writable folder; leave it out".into()
-    } else if terms.ask && gift != Gift::Tools {
+    } else if terms.ask && !matches!(gift, Gift::Tools | Gift::Messages) {
         format!(
             "--ask cannot be enforced on {name}, which has no calls to ask about; use --for to limit it in time"
         )
-    } else if terms.read_only && gift == Gift::Site {
-        format!(
-            "--read-only cannot be enforced on {name}: whatever reaches a host can send to it; leave it out"
-        )
-    } else if terms.read_only && to.is_third_party() {
+    } else if terms.read_only && gift != Gift::Folder && served.is_empty() {
+        format!("--read-only cannot be enforced on {name}: whatever reaches it can send to it; leave it out")
+    } else if terms.read_only && stranger.is_some() {
         format!(
             "--read-only cannot be enforced on {name}: that a tool only reads is its own claim; name the tools with --tools"
         )
-    } else if gift == Gift::Tools
-        && !to.is_third_party()
-        && !to.tools.iter().any(|entry| entry.is_within(terms))
+    } else if !served.is_empty()
+        && stranger.is_none()
+        && !served.iter().flat_map(|node| node.tools.iter()).any(|entry| entry.is_within(terms))
     {
         format!("the arrow would give none of {name}'s tools; narrow it less")
     } else {

@@ -7,6 +7,7 @@
 
 mod canvas;
 pub mod decide;
+pub mod delegate;
 pub mod edit;
 pub mod plan;
 pub mod reach;

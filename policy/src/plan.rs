@@ -55,6 +55,7 @@ pub fn plan(canvas: &Canvas, node: &Node, around: Surroundings<'_>, now: Time) -
             .cloned()
             .collect(),
         folders,
+        mounts: BTreeMap::new(),
         hidden: vec![around.hidden.into()],
         files: given.iter().flat_map(|toolchain| toolchain.files.clone()).collect(),
         limits: program.limits,

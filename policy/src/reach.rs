@@ -10,7 +10,7 @@ use wire::{
     view::{ArrowView, Reach, Reached, Why},
 };
 
-use crate::{Canvas, Node, edit};
+use crate::{Canvas, Node, edit, tools::may_use};
 
 /// What every program has.
 pub const ALWAYS: [&str; 2] = ["system folders (read-only)", "a private home and temporary folder"];
@@ -22,16 +22,47 @@ pub fn arrow_view(canvas: &Canvas, arrow: &Arrow) -> Option<ArrowView> {
         workspace: from.card.workspace.clone(),
         from: from.name().clone(),
         to: to.name().clone(),
-        gift: to.gives()?,
-        gives: describe(arrow, to),
+        gift: from.gift_from(to).or(to.gift_from(from)).or(to.gives())?,
+        gives: describe_whole(arrow, from, to),
         terms: arrow.terms.clone(),
+        maker: arrow.maker.and_then(|id| canvas.node(id)).map(|node| node.name().clone()),
+        source: arrow.source,
     })
 }
 
-/// What an arrow gives.
-pub fn describe(arrow: &Arrow, to: &Node) -> String {
+/// What an arrow gives, with what it gives in return.
+pub fn describe_whole(arrow: &Arrow, from: &Node, to: &Node) -> String {
+    let there = from
+        .gift_from(to)
+        .map_or("its content, whenever that changes".into(), |_| gift_words(arrow, from, to));
+    let back = to.gains_from_tail(from) && !(from.is_guest() && to.is_guest());
+    let back =
+        if back { format!("; {} gets {}", to.name(), gift_words(arrow, to, from)) } else { String::new() };
+    there + &back + &terms_words(arrow)
+}
+
+/// What an arrow gives the card at one end.
+pub fn describe(arrow: &Arrow, taker: &Node, giver: &Node) -> String {
+    gift_words(arrow, taker, giver) + &terms_words(arrow)
+}
+
+fn gift_words(arrow: &Arrow, taker: &Node, to: &Node) -> String {
     let (terms, spec) = (&arrow.terms, &to.card.spec);
-    let mut words = if let Some(path) = &spec.folder {
+    let gift = taker.gift_from(to);
+    if gift == Some(Gift::Ports) {
+        format!("the ports that {} listens on", to.name())
+    } else if gift == Some(Gift::Messages) && to.is_guest() {
+        if arrow.to == to.card.id { "port messages to it" } else { "its port messages" }.into()
+    } else if gift == Some(Gift::Messages) {
+        let allowed = to.tools.iter().filter(|entry| entry.is_within(terms) && may_use(taker, to, entry));
+        match list(allowed.map(|entry| &entry.public_name)) {
+            names if !names.is_empty() => format!("by its permissions, {names}"),
+            _ if to.kind.guard.is_some_and(|guard| taker.may(guard.see)) => {
+                format!("the status of {}", to.name())
+            }
+            _ => format!("no use of {} until it has a permission for that", to.name()),
+        }
+    } else if let Some(path) = &spec.folder {
         let access = match (terms.read_only, terms.git_write) {
             (true, _) => "read-only",
             (false, false) => "read-write",
@@ -54,7 +85,11 @@ pub fn describe(arrow: &Arrow, to: &Node) -> String {
             count if count > 4 && terms.tools.is_none() => format!("its {count} tools"),
             _ => format!("the tools {}", list(names.iter())),
         }
-    };
+    }
+}
+
+fn terms_words(Arrow { terms, .. }: &Arrow) -> String {
+    let mut words = String::new();
     if terms.ask {
         words += ", asking before each call";
         if !terms.excused.is_empty() {
@@ -72,26 +107,36 @@ fn list(items: impl Iterator<Item = impl ToString>) -> String {
 }
 
 /// An arrow to a process lends all that the process reaches, unless it can only watch.
-fn lends(arrow: &Arrow, to: &Node) -> bool {
-    to.card.spec.program.is_some() && !arrow.terms.read_only
+fn lends(arrow: &Arrow, taker: &Node, giver: &Node) -> bool {
+    let can_act = match (taker.gift_from(giver), giver.kind.guard) {
+        (Some(Gift::Messages), Some(guard)) => taker.may(guard.write),
+        (Some(Gift::Messages), None) => arrow.to == giver.card.id,
+        _ => true,
+    };
+    giver.is_process() && can_act && !arrow.terms.read_only
 }
 
 /// Every card within reach, nearest first. A card that is reached on several terms is listed once for each.
-fn reached(canvas: &Canvas, start: &Node, now: Time) -> Vec<Reached> {
+pub(crate) fn reached(canvas: &Canvas, start: &Node, now: Time) -> Vec<Reached> {
     walk(canvas, start, canvas.gifts(start, now).collect(), now)
 }
 
-fn walk<'a>(canvas: &'a Canvas, start: &Node, first: Vec<(&'a Arrow, &'a Node)>, now: Time) -> Vec<Reached> {
+fn walk<'a>(
+    canvas: &'a Canvas,
+    start: &'a Node,
+    first: Vec<(&'a Arrow, &'a Node)>,
+    now: Time,
+) -> Vec<Reached> {
     let mut found = Vec::new();
     let mut listed = BTreeSet::new();
     let mut entered = BTreeSet::from([start.card.id]);
-    let mut queue = VecDeque::from([(first, vec![start.name().clone()])]);
+    let mut queue = VecDeque::from([(start, first, vec![start.name().clone()])]);
     let mut folders = Vec::new();
-    while let Some((gifts, way)) = queue.pop_front() {
+    while let Some((taker, gifts, way)) = queue.pop_front() {
         for (arrow, node) in gifts {
-            let (gives, path) = (describe(arrow, node), extended(&way, node));
-            if lends(arrow, node) && entered.insert(node.card.id) {
-                queue.push_back((canvas.gifts(node, now).collect(), path.clone()));
+            let (gives, path) = (describe(arrow, taker, node), extended(&way, node));
+            if lends(arrow, taker, node) && entered.insert(node.card.id) {
+                queue.push_back((node, canvas.gifts(node, now).collect(), path.clone()));
             }
             if node.card.id != start.card.id && listed.insert((node.card.id, gives.clone())) {
                 if node.card.spec.folder.is_some() {
@@ -137,7 +182,7 @@ fn sharers<'a>(
 
 /// What this arrow lends, beyond the card that it points at.
 pub fn through(canvas: &Canvas, arrow: &Arrow, now: Time) -> Vec<Reached> {
-    let ends = canvas.node(arrow.from).zip(canvas.node(arrow.to)).filter(|(_, to)| lends(arrow, to));
+    let ends = canvas.node(arrow.from).zip(canvas.node(arrow.to)).filter(|(from, to)| lends(arrow, from, to));
     let steps = ends.into_iter().flat_map(|(from, to)| walk(canvas, from, vec![(arrow, to)], now));
     steps.filter(|step| step.path.len() > 2).collect()
 }
@@ -150,6 +195,21 @@ pub fn lent_by(canvas: &Canvas, arrow: &Arrow, now: Time) -> Vec<Reached> {
         lent.retain(|new| !had.iter().any(|old| old.card == new.card && old.gives == new.gives));
     }
     lent
+}
+
+/// All that an arrow which is not drawn yet would let the card at its tail reach, and that it does not now.
+pub fn opened_by(canvas: &Canvas, arrow: &Arrow, now: Time) -> Vec<Reached> {
+    let Some((from, to)) = canvas.node(arrow.from).zip(canvas.node(arrow.to)) else { return Vec::new() };
+    let had = reached(canvas, from, now);
+    let mut opened = walk(canvas, from, vec![(arrow, to)], now);
+    if to.gains_from_tail(from) {
+        opened.extend(walk(canvas, to, vec![(arrow, from)], now));
+    }
+    opened.retain(|new| {
+        new.path.first() != Some(from.name())
+            || !had.iter().any(|old| old.card == new.card && old.gives == new.gives)
+    });
+    opened
 }
 
 pub fn reach(canvas: &Canvas, node: &Node, ambient: &Toolchain, now: Time) -> Reach {
@@ -185,6 +245,10 @@ pub fn reach(canvas: &Canvas, node: &Node, ambient: &Toolchain, now: Time) -> Re
 
 /// What a card has without an arrow. This list is closed.
 fn given(canvas: &Canvas, node: &Node, ambient: &Toolchain) -> Vec<String> {
+    if let Some(package) = node.card.spec.package.as_ref().filter(|_| node.is_guest()) {
+        let shared = format!("the storage that all cards of the package {} share", package.name);
+        return vec!["its own package (read-only)".into(), "its own storage".into(), shared];
+    }
     let Some(program) = &node.card.spec.program else { return Vec::new() };
     let mut given = Vec::from(ALWAYS.map(String::from));
     given.extend(
@@ -234,7 +298,7 @@ fn why_not(canvas: &Canvas, from: &Node, to: &Node) -> String {
     let (a, b) = (from.name(), to.name());
     match edit::orient(from, to) {
         Err(reason) => reason,
-        Ok((gainer, ..)) if gainer.card.id == from.card.id => {
+        Ok((gainer, ..)) if gainer.card.id == from.card.id || from.gains_from_tail(to) => {
             let connect = edit::command(&from.card.workspace, &format!("connect {a} {b}"));
             format!("there is no arrow between {a} and {b}; `{connect}` draws one")
         }

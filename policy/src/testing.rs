@@ -34,12 +34,12 @@ impl World {
         };
         let none = || Tools::Builtin(Vec::new());
         let kind = |name, runs, gives, takes, tools| Kind {
-            name,
             runs,
             gives,
             takes,
             tools,
             toolchains: name == "shell",
+            ..Kind::named(name)
         };
         let mut canvas = Canvas::new(vec![
             kind("actor", host, None, &[Gift::Tools, Gift::Folder, Gift::Site], none()),

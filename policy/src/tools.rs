@@ -4,16 +4,18 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use sha2::{Digest, Sha256};
 use wire::{
-    canvas::{Terms, Tool},
+    canvas::{CLI, Card, Terms, Tool},
     host::{Peer, PeerTool},
     ids::Name,
-    kind::{Kind, Tools},
+    kind::{Gift, Kind, Tools},
     limits::TOOL_NAME_CHARS,
     time::Time,
     view::{ToolChange, ToolView},
 };
 
 use crate::{Canvas, Node};
+
+const PACKAGE_TOOL_CHARS: usize = 64;
 
 #[derive(Default)]
 pub struct Toolset {
@@ -23,13 +25,14 @@ pub struct Toolset {
     /// False until a third party's first list is pinned.
     pub known: bool,
     pub(crate) held: BTreeSet<String>,
+    pub(crate) hidden: BTreeSet<String>,
 }
 
 pub struct Entry {
     pub tool: Tool,
     /// The name that agents see.
     pub public_name: String,
-    writes: bool,
+    pub writes: bool,
 }
 
 impl Entry {
@@ -55,10 +58,14 @@ impl Toolset {
     }
 
     /// A stranger's claim that a tool only reads counts for nothing, so each one is taken to write.
-    pub(crate) fn pin(&mut self, alias: &Name, tools: Vec<Tool>) {
+    pub(crate) fn pin(&mut self, card: &Card, kind: &Kind, tools: Vec<Tool>) {
+        let package = card.spec.package.as_ref().filter(|_| matches!(kind.tools, Tools::Package));
         let mut taken = BTreeSet::new();
         let entries = tools.into_iter().map(|tool| Entry {
-            public_name: public_name(alias, &tool.name),
+            public_name: match package {
+                Some(package) => package_tool_name(&package.name, &tool.name),
+                None => public_name(&card.name, &tool.name),
+            },
             tool,
             writes: true,
         });
@@ -74,7 +81,7 @@ impl Toolset {
         let index = |name: fn(&Entry) -> &String| entries.iter().map(name).cloned().zip(0..).collect();
         let (by_public_name, by_own_name) =
             (index(|entry| &entry.public_name), index(|entry| &entry.tool.name));
-        Self { entries, by_public_name, by_own_name, known: true, held: BTreeSet::new() }
+        Self { entries, by_public_name, by_own_name, known: true, ..Self::default() }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Entry> {
@@ -126,6 +133,15 @@ impl Toolset {
     }
 }
 
+/// Whether an arrow could give `taker` this tool. A community card needs the permission that guards it.
+pub(crate) fn may_use(taker: &Node, giver: &Node, entry: &Entry) -> bool {
+    match (taker.gift_from(giver), giver.kind.guard) {
+        (Some(Gift::Tools), _) => true,
+        (Some(Gift::Messages), Some(guard)) => taker.may(if entry.writes { guard.write } else { guard.read }),
+        _ => false,
+    }
+}
+
 /// `ALIAS__TOOL` where every model API accepts that. Any other name is cut down and gets a hash of the
 /// original, so it does not depend on which other tools there are.
 pub fn public_name(alias: &Name, tool: &str) -> String {
@@ -143,14 +159,29 @@ pub fn public_name(alias: &Name, tool: &str) -> String {
     name + &suffix
 }
 
+/// `PACKAGE_TOOL`. It never has the two underscores that would make it a server's.
+fn package_tool_name(package: &str, tool: &str) -> String {
+    let whole = format!("{package}_{tool}");
+    let words: Vec<_> =
+        whole.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let tail = if whole.ends_with('_') { "_" } else { "" };
+    (words.join("_") + tail).chars().take(PACKAGE_TOOL_CHARS).collect()
+}
+
 /// All that a card's arrows give it, for its host.
 pub fn peers(canvas: &Canvas, node: &Node, now: Time) -> Vec<Peer> {
     let peers = canvas.gifts(node, now).map(|(arrow, peer)| Peer {
+        id: peer.card.id,
+        cli: peer.card.spec.settings.get(CLI).cloned(),
+        package: peer.card.spec.package.clone(),
+        downstream: canvas.arrow_between(node.card.id, peer.card.id).is_some(),
+        upstream: canvas.arrow_between(peer.card.id, node.card.id).is_some(),
         name: peer.name().clone(),
         kind: peer.card.kind.clone(),
         terms: arrow.terms.clone(),
         third_party: peer.is_third_party(),
         tools: (peer.tools.iter().filter(|entry| entry.is_within(&arrow.terms)))
+            .filter(|entry| may_use(node, peer, entry) && !peer.tools.hidden.contains(&entry.tool.name))
             .map(|entry| PeerTool {
                 name: entry.public_name.clone(),
                 definition: entry.tool.definition.clone(),
@@ -169,7 +200,9 @@ mod tests {
 
     fn pinned(names: &[&str]) -> Toolset {
         let mut set = Toolset::default();
-        set.pin(&name("srv"), names.iter().map(|name| tool(name, "1")).collect());
+        let world = crate::testing::World::new();
+        let server = world.node("srv");
+        set.pin(&server.card, &server.kind, names.iter().map(|name| tool(name, "1")).collect());
         set
     }
 

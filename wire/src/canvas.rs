@@ -2,7 +2,10 @@
 //!
 //! These types are stored as JSON, in the database and in the log. A new field needs a default.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +17,8 @@ use crate::{
     usage::Budget,
 };
 
+/// The setting that says which CLI an agent is.
+pub const CLI: &str = "cli";
 /// While a card has this setting, its program is not started, and the value says why. `exec` still works.
 pub const UNFINISHED: &str = "unfinished";
 /// While a card has this setting, it cannot be removed, and the value says why.
@@ -48,6 +53,46 @@ pub struct Spec {
     pub settings: BTreeMap<String, String>,
     /// The card goes when the connection that added it closes.
     pub temporary: bool,
+    pub package: Option<Package>,
+    /// What the card was before its last update.
+    pub previous: Option<Box<Spec>>,
+    /// The [permissions](crate::grant) of a card that needs them beside its arrows, with all that they imply.
+    pub grants: BTreeSet<String>,
+    /// The names of secrets that only its net-host gets.
+    pub kept_secrets: BTreeSet<String>,
+    /// The card that spawned it.
+    pub maker: Option<CardId>,
+    /// An agent that may spawn cards and share what it holds.
+    pub canvas_mode: bool,
+    pub paused: bool,
+}
+
+/// Files that Quiver keeps for a card, in [`Home::package`](crate::home::Home::package): a community card, a skill
+/// or an installed server.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Package {
+    pub name: String,
+    pub version: String,
+    /// Where it came from, whatever the version: a repository, a local folder or a registry's name for it.
+    pub origin: String,
+    /// Its folder inside that repository, or nothing for the root.
+    pub folder: String,
+    /// The branch or tag that an update follows.
+    pub follows: Option<String>,
+    pub commit: Option<String>,
+    /// The SHA-256 that its files are pinned to.
+    pub hash: String,
+    /// A skill's description, or a community card's manifest as JSON.
+    pub about: String,
+}
+
+impl Package {
+    /// The same for all versions of one package, and for no other package.
+    pub fn identity(&self) -> String {
+        format!("{}\n{}\n{}", self.name, self.folder, self.origin)
+    }
 }
 
 /// A foreign program, as it was found when its card was added.
@@ -115,11 +160,17 @@ pub struct Tool {
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Arrow {
     pub id: ArrowId,
-    /// The card that gains something, whichever way the arrow was drawn.
+    /// The card that gains something, whichever way the arrow was drawn. One that carries messages stays as drawn.
     pub from: CardId,
     /// The card that gives it.
     pub to: CardId,
     pub terms: Terms,
+    /// The card that drew it, unless the user did.
+    #[serde(default)]
+    pub maker: Option<CardId>,
+    /// The arrow that it was derived from. It is never wider than that one, and goes with it.
+    #[serde(default)]
+    pub source: Option<ArrowId>,
 }
 
 /// How an arrow is narrowed.

@@ -69,6 +69,32 @@ pub enum Request {
         key: String,
         value: Option<String>,
     },
+    /// Answered with `Spec`.
+    #[cfg_attr(test, ts(skip))]
+    Spec(CardRef),
+    /// Gives a card another package, program or permissions. Answered as `Add` is.
+    #[cfg_attr(test, ts(skip))]
+    Change {
+        card: CardRef,
+        spec: Box<Spec>,
+        reason: String,
+    },
+    /// The payload is the new value. One that the card's program does not have is kept for its net-host, and an
+    /// empty payload removes that.
+    Secret {
+        card: CardRef,
+        name: String,
+    },
+    CanvasMode {
+        card: CardRef,
+        on: bool,
+    },
+    /// A card with all that it spawned, or the whole workspace.
+    Pause {
+        workspace: Name,
+        card: Option<Name>,
+        paused: bool,
+    },
     AddWorkspace(Name),
     RemoveWorkspace(Name),
     /// Answered with `Card` once it is ready or has failed.
@@ -169,6 +195,10 @@ pub struct NewCard {
     #[serde(default)]
     #[cfg_attr(test, ts(as = "Option<Vec<(Name, Wish)>>", optional))]
     pub arrows: Vec<(Name, Wish)>,
+    /// The id of the request for this card, which adding it approves.
+    #[serde(default)]
+    #[cfg_attr(test, ts(optional))]
+    pub answers: Option<String>,
 }
 
 impl std::fmt::Debug for NewCard {
@@ -178,7 +208,7 @@ impl std::fmt::Debug for NewCard {
 }
 
 /// The narrowing that the user asked for.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Wish {
     pub read_only: bool,
@@ -257,6 +287,8 @@ pub enum Response {
     Changed,
     /// The payload is a built-in card's stored state.
     State,
+    #[cfg_attr(test, ts(skip))]
+    Spec(Box<Spec>),
     Tools(Vec<ToolView>),
     Card(Box<CardView>),
     Connected(Connected),

@@ -91,6 +91,15 @@ impl Home {
         self.0.join("logins").join(name.as_str())
     }
 
+    /// The files of the [`Package`](crate::canvas::Package) with this hash. They never change.
+    pub fn package(&self, hash: &str) -> PathBuf {
+        self.packages().join(hash.replace(|c: char| !c.is_ascii_hexdigit(), "_"))
+    }
+
+    pub fn packages(&self) -> PathBuf {
+        self.0.join("packages")
+    }
+
     /// A card's private home.
     pub fn card(&self, card: CardId) -> PathBuf {
         self.0.join("homes").join(card.0.to_string())

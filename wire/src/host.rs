@@ -8,8 +8,9 @@ use std::{io, net::IpAddr, os::fd::AsFd};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    canvas::{Service, Terms, Tool},
-    ids::{CallId, Name},
+    ask::{Ask, Denial, Topic},
+    canvas::{Card, Package, Service, Terms, Tool},
+    ids::{CallId, CardId, Name},
     link::{self, Descriptors, Reader, Sender},
     site::{Host, Rule},
     view::{Activity, Software},
@@ -28,10 +29,12 @@ pub enum Down {
     Start(Box<Start>),
     /// Comes with descriptors.
     Give(Channel),
+    /// The card itself. Sent after `Start`, and again whenever it changes.
+    Own(Box<Card>),
     /// All that the card's arrows give it. Sent after `Start`, and again whenever that changes.
     View(Vec<Peer>),
-    /// The payload is the JSON object of arguments. Answer with `Up::Reply`.
-    Call { id: CallId, tool: String, wants_progress: bool, by_user: bool },
+    /// The payload is the JSON object of arguments. Answer with `Up::Reply`. No `caller` is the user.
+    Call { id: CallId, tool: String, wants_progress: bool, caller: Option<CardId> },
     /// The end of an `Up::Call`, or the refusal of an `Up::Dial`.
     Reply { id: CallId, outcome: Outcome },
     /// For an `Up::Call`. The payload is that of `Up::Progress`.
@@ -42,6 +45,12 @@ pub enum Down {
     Open { id: CallId, literal: Vec<IpAddr> },
     /// While there is a reason, further prompts wait.
     Hold(Option<String>),
+    /// The end of an `Up::Ask`.
+    Answer { id: CallId, denial: Option<Denial> },
+    /// The payload is as the topic says.
+    Notice { from: CardId, topic: Topic },
+    /// Whether any card listens to this one's `Topic::Output`. At first none does.
+    Heard(bool),
 }
 
 /// From a host to the kernel.
@@ -62,23 +71,73 @@ pub enum Up {
     /// Text to get back as [`Start::memo`] at every later start.
     Remember(String),
     /// The card cannot go on. The kernel ends it, and starts it again: at once if `retry`, else after a pause.
-    Fail { reason: String, retry: bool },
+    Fail {
+        reason: String,
+        retry: bool,
+    },
     /// The host refused something by itself, such as a wrong token. This puts it in the log.
-    Refused { op: String, reason: String },
+    Refused {
+        op: String,
+        reason: String,
+    },
     /// `tool` is the name as the agent gave it, known or not, and `card` its `card` argument if the tool is
     /// one of ours. The payload is the JSON object of arguments.
-    Call { id: CallId, tool: String, card: Option<String>, wants_progress: bool },
+    Call {
+        id: CallId,
+        tool: String,
+        card: Option<String>,
+        wants_progress: bool,
+    },
     /// The end of a `Down::Call`.
-    Reply { id: CallId, outcome: Outcome },
+    Reply {
+        id: CallId,
+        outcome: Outcome,
+    },
     /// For a `Down::Call`. The payload is the JSON object of MCP's progress parameters, without the token.
-    Progress { id: CallId },
+    Progress {
+        id: CallId,
+    },
     /// Ends an `Up::Call`, which then gets no reply.
-    Cancel { id: CallId },
+    Cancel {
+        id: CallId,
+    },
     /// Asks for a tunnel. `how` is for the log: `CONNECT`, `SOCKS5`, `GET /path`.
-    Dial { id: CallId, host: Host, port: u16, how: String },
+    Dial {
+        id: CallId,
+        host: Host,
+        port: u16,
+        how: String,
+    },
     /// Ends a tunnel that `Down::Open` allowed. Each gets exactly one.
-    Closed { id: CallId, sent: u64, received: u64, end: End },
+    Closed {
+        id: CallId,
+        sent: u64,
+        received: u64,
+        end: End,
+    },
+    Ask {
+        id: CallId,
+        ask: Ask,
+    },
+    /// `Output`, `Exit` or `Reply`, for the cards that may hear it.
+    Notice(Topic),
+    /// All the cards whose `Topic::Output` this one wants.
+    Listen(Vec<CardId>),
+    /// JSON for the card's frame, such as a title and a badge. It is the card's own word.
+    Face(String),
+    /// All of its pinned tools that agents should not be offered for now.
+    Hide(Vec<String>),
 }
+
+/// A community card calls this on one that its arrow points to. The payload is their own business.
+pub const PORT_MESSAGE: &str = "port.message";
+pub const PORT_REQUEST: &str = "port.request";
+/// And this on one whose arrow points to it.
+pub const PORT_READ: &str = "port.read";
+/// Only the user can call a community card's host by a name that starts so.
+pub const USER_PREFIX: &str = "user.";
+/// The failure of a call that the user refused holds these words.
+pub const DECLINED: &str = "the user said no";
 
 /// What a reply's payload is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,6 +183,17 @@ pub struct Network {
     /// The certificates that the user trusts, as PEM. Sent only with `secrets`.
     pub certificates: String,
     pub secrets: Vec<HeldSecret>,
+    /// A community card's secrets, by name.
+    pub kept: Kept,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Kept(pub std::collections::BTreeMap<String, String>);
+
+impl std::fmt::Debug for Kept {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
+    }
 }
 
 /// A secret that stays outside the sandbox.
@@ -159,6 +229,10 @@ pub enum Channel {
     DropLoopback { port: u16 },
     /// A TCP listener inside the sandbox: the local base URL of this one of [`Network::secrets`].
     Service(usize),
+    /// The file that its kind's [`Load`](crate::kind::Load) made.
+    Package,
+    /// A stream socket between a community card's host and its net-host.
+    Fetch,
 }
 
 /// What a client speaks to a host.
@@ -169,6 +243,9 @@ pub enum Stream {
     Mcp,
     /// The live terminal.
     Terminal,
+    /// What a community card or a browser shows, and the user's input. Each message follows its length, a
+    /// little-endian `u32`.
+    View,
 }
 
 /// The path of the endpoint with our own tools.
@@ -179,8 +256,16 @@ pub const THIRD_PARTY_PATH: &str = "/third-party/mcp";
 /// A card at the other end of an arrow.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Peer {
+    pub id: CardId,
     pub name: Name,
     pub kind: String,
+    /// Which CLI an agent is.
+    pub cli: Option<String>,
+    pub package: Option<Package>,
+    /// An arrow points from the host's card to this one.
+    pub downstream: bool,
+    /// An arrow points from this one to the host's card.
+    pub upstream: bool,
     pub terms: Terms,
     pub third_party: bool,
     /// Two built-in peers of one kind have tools of the same names.

@@ -1,5 +1,7 @@
 //! Kinds of card, as data. The kernel and the policy name none of them.
 
+use std::os::fd::OwnedFd;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{canvas::Card, home::Home, plan::Plan};
@@ -12,6 +14,10 @@ pub enum Gift {
     Tools,
     Folder,
     Site,
+    /// What a community card exchanges with another card: port messages, and what its permissions allow.
+    Messages,
+    /// The TCP ports that a terminal or an agent listens on.
+    Ports,
 }
 
 #[derive(Clone, Debug)]
@@ -25,7 +31,40 @@ pub struct Kind {
     pub tools: Tools,
     /// Whether its program gets the toolchains that the user accepted.
     pub toolchains: bool,
+    /// Without one, no community card can use such a card.
+    pub guard: Option<Guard>,
+    pub load: Option<Load>,
 }
+
+impl Kind {
+    /// A kind that runs, gives and takes nothing.
+    pub const fn named(name: &'static str) -> Self {
+        let tools = Tools::Builtin(Vec::new());
+        Self {
+            name,
+            runs: Runs::Nothing,
+            gives: None,
+            takes: &[],
+            tools,
+            toolchains: false,
+            guard: None,
+            load: None,
+        }
+    }
+}
+
+/// The [permission](crate::grant) that a community card needs for each use of a card.
+#[derive(Clone, Copy, Debug)]
+pub struct Guard {
+    /// To learn its status.
+    pub see: &'static str,
+    /// For its output, and its tools that only read.
+    pub read: &'static str,
+    pub write: &'static str,
+}
+
+/// Checks a card's package before each start, and returns it as one file for its host. It may block.
+pub type Load = fn(card: &Card, home: &Home) -> Result<OwnedFd, String>;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Runs {
@@ -33,12 +72,17 @@ pub enum Runs {
     Nothing,
     /// An actor in the kernel's process.
     Plugin(Plugin),
+    /// The same, for a card that answers from its package and keeps no state.
+    Reader(Reader),
     /// One of our hosts, beside the card's program if it has one.
     Host { role: Role, console: Console, prepare: Option<Prepare> },
 }
 
 /// Answers one call from the card's stored state, the tool's name and its JSON arguments.
 pub type Plugin = fn(state: &[u8], tool: &str, arguments: &[u8]) -> Result<Answer, String>;
+
+/// Answers one call from the card's package. It may block.
+pub type Reader = fn(card: &Card, home: &Home, tool: &str, arguments: &[u8]) -> Result<String, String>;
 
 pub struct Answer {
     pub text: String,
@@ -65,6 +109,8 @@ pub enum Role {
     Agent,
     Mcp,
     Net,
+    Card,
+    Browser,
 }
 
 /// How a program is joined to its host.
@@ -81,6 +127,8 @@ pub enum Tools {
     Builtin(Vec<BuiltinTool>),
     /// A stranger's: offered by the host, pinned, and prefixed with the card's name.
     ThirdParty,
+    /// A community card's: offered by the host at its start, and prefixed with its package's name.
+    Package,
 }
 
 #[derive(Clone, Debug)]

@@ -2,9 +2,11 @@
 
 #![forbid(unsafe_code)]
 
+pub mod ask;
 pub mod canvas;
 pub mod client;
 pub mod control;
+pub mod grant;
 pub mod home;
 pub mod host;
 pub mod ids;

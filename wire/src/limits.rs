@@ -35,3 +35,26 @@ pub const TUNNELS: usize = 512;
 pub const START: Duration = Duration::from_secs(30);
 /// One file of a login that cards share.
 pub const LOGIN_BYTES: u64 = 256 << 10;
+
+/// What one community card may store, counted as the lengths of its keys and values.
+pub const STORED_BYTES: u64 = 5 << 20;
+/// The same for all cards of one package together.
+pub const SHARED_STORED_BYTES: u64 = 20 << 20;
+pub const STORED_KEYS: u64 = 10_000;
+/// What a host says that its card's frame should show.
+pub const FACE_BYTES: usize = 16 << 10;
+
+/// Cards that one of the user's agents has spawned, with all that those have spawned.
+pub const SPAWNED: usize = 24;
+/// The same for a community card.
+pub const SPAWNED_BY_PACKAGE: usize = 4;
+/// A card that was spawned by a spawned card is at depth 2.
+pub const SPAWN_DEPTH: usize = 3;
+/// The span over which the next two are counted.
+pub const LOOP_SPAN: Duration = Duration::from_secs(600);
+/// Changes to the canvas that one card may make.
+pub const CANVAS_EDITS: usize = 120;
+/// Prompts that one agent may give to others before the user is asked.
+pub const PROMPTS: usize = 40;
+/// Requests of one card that may wait for the user.
+pub const REQUESTS: usize = 16;

@@ -46,6 +46,8 @@ pub struct Plan {
     /// unless the real path that it leads to is granted too.
     pub reads: Vec<PathBuf>,
     pub folders: Vec<Folder>,
+    /// Folders of Quiver's own to read and run, by the path under `/run/quiver` at which each appears.
+    pub mounts: BTreeMap<PathBuf, PathBuf>,
     /// Folders that must not show through any grant: Quiver's own.
     pub hidden: Vec<PathBuf>,
     /// Read-only text files under [`FILES`], by relative path. One whose name starts with `/.` is at that

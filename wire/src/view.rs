@@ -5,7 +5,8 @@ use std::{collections::BTreeMap, path::PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    canvas::{Card, Terms, Toolchain},
+    ask::Wanted,
+    canvas::{Card, Package, Terms, Toolchain},
     ids::{ArrowId, CardId, Name},
     kind::Gift,
     plan::{Confinement, Usage},
@@ -94,6 +95,17 @@ pub struct CardView {
     pub temporary: bool,
     /// What its server called itself when it last started.
     pub server: Option<Software>,
+    pub package: Option<Package>,
+    /// The version that a rollback would bring back.
+    pub previous_version: Option<String>,
+    /// A community card's permissions.
+    pub grants: Vec<String>,
+    /// What its host says that its frame should show, as JSON.
+    pub face: Option<String>,
+    /// The card that spawned it.
+    pub maker: Option<Name>,
+    pub canvas_mode: bool,
+    pub paused: bool,
 }
 
 /// A program's own word on what it is. Nothing checks it.
@@ -178,6 +190,10 @@ pub struct ArrowView {
     /// What it gives, in words.
     pub gives: String,
     pub terms: Terms,
+    /// The card that drew it, unless the user did.
+    pub maker: Option<Name>,
+    /// The arrow that it was derived from, and goes with.
+    pub source: Option<ArrowId>,
 }
 
 /// A workspace as it was just after one record.
@@ -226,6 +242,12 @@ pub struct Approval {
     /// A call's whole arguments, as JSON text.
     pub arguments: Option<String>,
     pub changes: Vec<ToolChange>,
+    /// The arrow that is asked for.
+    pub arrow: Option<ArrowView>,
+    /// What would become reachable.
+    pub opens: Vec<Reached>,
+    /// The card that is asked for. Adding it is what approves the request.
+    pub wanted: Option<Wanted>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -235,6 +257,10 @@ pub enum ApprovalKind {
     Call,
     Tools,
     Site,
+    Arrow,
+    Card,
+    /// There is nothing to decide. Any answer dismisses it.
+    Notice,
 }
 
 /// One tool that was added, changed or removed. The two sides are MCP tool objects.

@@ -38,6 +38,8 @@ pub enum Order {
         card: CardRef,
         size: Option<Size>,
     },
+    /// Answered with the messages of a card's `Stream::View`, one to a binary message.
+    View(CardRef),
     /// Runs `quiver login` on a terminal. Answered with bytes.
     Login {
         cli: Name,

@@ -111,7 +111,14 @@ async fn add(
     secrets: Vec<String>,
     arrows: Vec<(Name, Wish)>,
 ) -> Result<CardView> {
-    let new = NewCard { card: session.card(name), kind: kind.into(), spec, secrets, arrows };
+    let new = NewCard {
+        card: session.card(name),
+        kind: kind.into(),
+        spec,
+        secrets,
+        arrows,
+        answers: session.answers.clone(),
+    };
     let Response::Card(view) = session.ask(Request::Add(new.into())).await? else { return Err(unexpected()) };
     Ok(*view)
 }

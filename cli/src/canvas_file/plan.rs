@@ -207,8 +207,8 @@ impl<'a> Plan<'a> {
         let new = NewArrow {
             from: from.name().clone(),
             to: to.name().clone(),
-            gives: reach::describe(&arrow, to),
-            gave: old.map(|old| reach::describe(old, to)),
+            gives: reach::describe_whole(&arrow, from, to),
+            gave: old.map(|old| reach::describe_whole(old, from, to)),
             lends: Vec::new(),
             at,
             gift,

@@ -49,6 +49,9 @@ fn is_offered(request: &Request) -> bool {
             | Request::Remove(_)
             | Request::Restart(_)
             | Request::Set { .. }
+            | Request::Secret { .. }
+            | Request::CanvasMode { .. }
+            | Request::Pause { .. }
             | Request::Place { .. }
             | Request::Read(_)
             | Request::Tools(_)

@@ -135,6 +135,7 @@ impl Jobs {
             })?,
             Order::Export { query, csv } => self.spawn(out, None, export::offer(home, page, query, csv))?,
             Order::Folder(path) => self.spawn(out, None, picker::list(page, path))?,
+            Order::View(_) => return Err("no card has a view yet".into()),
             Order::Login { cli, size } => {
                 let (handle, inputs) = terminal::Handle::new();
                 self.spawn(out, Some(handle), login::run(page, cli, size, inputs))?

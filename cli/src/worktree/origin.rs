@@ -79,7 +79,7 @@ async fn add_cards(
 ) -> Result<Name> {
     let mut add = async |name: String, kind: &str, spec: Spec, arrows| -> Result<_> {
         let (card, spec) = (session.card(name.parse()?), Spec { temporary: true, ..spec });
-        let new = NewCard { card, kind: kind.into(), spec, secrets: Vec::new(), arrows };
+        let new = NewCard { card, kind: kind.into(), spec, secrets: Vec::new(), arrows, answers: None };
         let Response::Card(view) = client.ask(Request::Add(new.into())).await?.header else {
             return Err(unexpected());
         };

@@ -55,8 +55,8 @@ pub async fn run() -> io::Result<()> {
             }
             other => match (other, &gateway.agent, &terminal) {
                 (Down::Give(Channel::Stream(Stream::Terminal)), Some(agent), _) => agent.pty.attach(given()?),
-                (Down::Call { id, tool, by_user, .. }, Some(agent), _) => {
-                    agent.call(id, &tool, &payload, by_user)
+                (Down::Call { id, tool, caller, .. }, Some(agent), _) => {
+                    agent.call(id, &tool, &payload, caller.is_none())
                 }
                 (Down::Cancel { id }, Some(agent), _) => agent.cancel(id),
                 (Down::Give(Channel::Stream(Stream::Terminal)), _, Some(terminal)) => {

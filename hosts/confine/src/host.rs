@@ -33,6 +33,8 @@ pub(crate) fn name(role: Role) -> &'static str {
         Role::Agent => "agent",
         Role::Mcp => "mcp",
         Role::Net => "net",
+        Role::Card => "card",
+        Role::Browser => "browser",
     }
 }
 

@@ -39,7 +39,7 @@ const RESOLVER: [&str; 13] = [
 pub(crate) fn confine_host(role: Role) -> Result<()> {
     let (network, readable) = match role {
         Role::Net => (AccessNet::BindTcp.into(), &RESOLVER[..]),
-        Role::Agent | Role::Mcp => (AccessNet::from_all(TESTED), &[][..]),
+        Role::Agent | Role::Mcp | Role::Card | Role::Browser => (AccessNet::from_all(TESTED), &[][..]),
     };
     let ruleset = deny_all()?.handle_access(network).and_then(Ruleset::create).cannot(ACT)?;
     enforce(ruleset.add_rules(path_beneath_rules(readable, AccessFs::ReadFile)).cannot(ACT)?)

@@ -8,7 +8,7 @@ use std::{
     sync::Arc,
 };
 
-use policy::edit;
+use policy::{decide::Party, edit};
 use wire::{
     canvas::{Card, GUARDED, Spec},
     control::{CardRef, Connected, NewCard, Wish},
@@ -20,7 +20,11 @@ use wire::{
     view::{CardView, Endpoint, Problem, State, Status},
 };
 
-use crate::{Shared, blocking, keeper::Order, router::Effects};
+use crate::{
+    Shared, blocking,
+    keeper::Order,
+    router::{Effects, Origin},
+};
 
 pub(super) async fn find(shared: &Shared, card: CardRef) -> Result<Card, String> {
     shared.router.with(move |router| Ok(edit::find(&router.canvas, &card)?.card.clone())).await
@@ -66,8 +70,8 @@ fn check_folder(path: &Path) -> Result<(), String> {
     }
 }
 
-pub(super) async fn add(shared: Arc<Shared>, new: NewCard) -> Result<CardView, String> {
-    let NewCard { card, kind, spec, secrets, arrows } = new;
+pub(crate) async fn add(shared: Arc<Shared>, new: NewCard, origin: Origin) -> Result<CardView, String> {
+    let NewCard { card, kind, spec, secrets, arrows, .. } = new;
     check_paths(&spec, shared.home.path())?;
     let secrets = check_secrets(&spec, secrets)?;
     let drafted = shared.router.with(move |router| {
@@ -88,7 +92,7 @@ pub(super) async fn add(shared: Arc<Shared>, new: NewCard) -> Result<CardView, S
     });
     let added = async {
         stored.await?;
-        shared.router.with(|router| router.add_card(card, arrows)).await
+        shared.router.with(|router| router.add_card(card, arrows, origin)).await
     };
     if let Err(reason) = added.await {
         let _ = blocking(move || erase(&shared, id)).await;
@@ -122,12 +126,7 @@ pub fn check_secrets(spec: &Spec, values: Vec<String>) -> Result<Vec<(String, St
     }
     let check = |(secret, value): (&wire::canvas::Secret, String)| {
         let name = &secret.name;
-        if !SECRET_BYTES.contains(&value.len()) || value.contains('\0') {
-            let (shortest, longest) = (SECRET_BYTES.start(), text::size(*SECRET_BYTES.end() as u64));
-            return Err(format!(
-                "{name} must be {shortest} bytes to {longest} of text, so that it can be masked; use --env for a shorter value"
-            ));
-        }
+        check_secret(name, &value).map_err(|why| format!("{why}; use --env for a shorter value"))?;
         if program.command.iter().chain(program.env.values()).any(|word| word.contains(&value)) {
             return Err(format!(
                 "the value of {name} is also in the command or a variable, where others could read it; leave it out there"
@@ -136,6 +135,14 @@ pub fn check_secrets(spec: &Spec, values: Vec<String>) -> Result<Vec<(String, St
         Ok((name.clone(), value))
     };
     program.secrets.iter().zip(values).map(check).collect()
+}
+
+pub(super) fn check_secret(name: &str, value: &str) -> Result<(), String> {
+    if SECRET_BYTES.contains(&value.len()) && !value.contains('\0') {
+        return Ok(());
+    }
+    let (shortest, longest) = (SECRET_BYTES.start(), text::size(*SECRET_BYTES.end() as u64));
+    Err(format!("{name} must be {shortest} bytes to {longest} of text, so that it can be masked"))
 }
 
 /// A port below the range that outgoing connections use, so that it is likely to be free at every start.
@@ -190,13 +197,21 @@ pub(super) async fn restart(shared: &Shared, card: CardRef) -> Result<CardView, 
     settled(shared, id).await
 }
 
-pub(super) async fn remove(shared: Arc<Shared>, card: CardRef) -> Result<Vec<String>, String> {
+/// `by` is the card that removes it, unless the user does.
+pub(crate) async fn remove(
+    shared: Arc<Shared>,
+    card: CardRef,
+    by: Option<CardId>,
+) -> Result<Vec<String>, String> {
     let found = find(&shared, card.clone()).await?;
     if let Some(reason) = found.spec.settings.get(GUARDED) {
         return Err(format!("{} was not removed: {reason}", found.name));
     }
     crate::meter::read(&shared, found.id).await;
-    let (id, effects) = shared.router.with(move |router| router.remove_card(&card)).await?;
+    let (id, effects) = shared
+        .router
+        .with(move |router| router.remove_card(&card, by.map_or(Party::User, Party::Card)))
+        .await?;
     let mut said = effects.settled().await;
     said.extend(blocking(move || erase(&shared, id)).await.err());
     Ok(said)
@@ -211,7 +226,7 @@ pub(crate) async fn remove_temporary(shared: &Arc<Shared>, test: impl Fn(CardId)
     let mut cards = cards.await.unwrap_or_default();
     cards.retain(|card| test(card.id));
     while let Some(Card { workspace, name, .. }) = cards.pop() {
-        let _ = remove(shared.clone(), CardRef { workspace, name }).await;
+        let _ = remove(shared.clone(), CardRef { workspace, name }, None).await;
     }
 }
 

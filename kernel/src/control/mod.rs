@@ -1,6 +1,7 @@
 //! The control socket, on which the user's clients make their requests.
 
 pub(crate) mod cards;
+mod change;
 mod put;
 mod records;
 mod streams;
@@ -25,7 +26,7 @@ use wire::{
 pub(crate) use self::cards::remove_temporary;
 use crate::{
     Shared,
-    router::{Effects, Router},
+    router::{Effects, Origin, Router},
     store::Slot,
 };
 
@@ -152,14 +153,28 @@ impl Session {
             Request::Set { card, key, value } => {
                 self.edit(move |router| router.set(&card, key, value)).await?
             }
+            Request::Spec(card) => Response::Spec(cards::find(&shared, card).await?.spec.into()),
+            Request::Change { card, spec, reason } => {
+                Response::Card(change::change(&shared, card, *spec, reason).await?.into())
+            }
+            Request::Secret { card, name } => {
+                Response::Said(change::secret(shared, card, name, request.payload).await?)
+            }
+            Request::CanvasMode { card, on } => {
+                self.edit(move |router| router.set_canvas_mode(&card, on)).await?
+            }
+            Request::Pause { workspace, card, paused } => {
+                self.edit(move |router| router.pause(workspace, card, paused)).await?
+            }
             Request::AddWorkspace(name) => self.edit(|router| router.add_workspace(name)).await?,
             Request::RemoveWorkspace(name) => self.edit(|router| router.remove_workspace(name)).await?,
             Request::Add(new) => {
-                let card = cards::add(shared, *new).await?;
+                let origin = new.answers.clone().map_or(Origin::User, Origin::Approved);
+                let card = cards::add(shared, *new, origin).await?;
                 self.temporary.extend(card.temporary.then_some(card.id));
                 Response::Card(card.into())
             }
-            Request::Remove(card) => Response::Said(cards::remove(shared, card).await?),
+            Request::Remove(card) => Response::Said(cards::remove(shared, card, None).await?),
             Request::Restart(card) => Response::Card(cards::restart(&shared, card).await?.into()),
             Request::Connect { from, to, wish, preview } => {
                 Response::Connected(cards::connect(&shared, from, to, wish, preview).await?)

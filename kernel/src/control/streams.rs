@@ -9,7 +9,7 @@ use wire::{
     control::{CardRef, Exec, Request, Response},
     host::{Channel, Down, Stream},
     ids::CardId,
-    kind::{Console, Gift, Runs},
+    kind::Gift,
     link::Frame,
     record::Verdict,
 };
@@ -39,12 +39,12 @@ impl Session {
         let checked = self.shared.router.with(move |router| {
             let node = edit::find(&router.canvas, &card)?;
             let (name, kind) = (node.name(), &node.card.kind);
-            let has_terminal = node.card.spec.program.is_some() && matches!(node.kind.runs, Runs::Host { console: Console::Terminal, .. });
             match stream {
                 Stream::Mcp if !node.takes(Gift::Tools) => {
                     Err(format!("{name} is a {kind} card, and only agents use tools; try `quiver add agent NAME --external`"))
                 }
-                Stream::Terminal if !has_terminal => Err(format!("{name} has no terminal; `quiver add terminal NAME` makes one")),
+                Stream::Terminal if !node.has_terminal() => Err(format!("{name} has no terminal; `quiver add terminal NAME` makes one")),
+                Stream::View if !node.is_guest() && !node.takes(Gift::Ports) => Err(format!("{name} has nothing to draw")),
                 _ => Ok(node.card.id),
             }
         });
@@ -57,7 +57,11 @@ impl Session {
                 router,
                 id,
                 "attach",
-                if stream == Stream::Mcp { "MCP over stdio" } else { "its terminal" },
+                match stream {
+                    Stream::Mcp => "MCP over stdio",
+                    Stream::Terminal => "its terminal",
+                    Stream::View => "its view",
+                },
                 &[],
             )?;
             outbox.push(Frame::with_descriptors(Down::Give(Channel::Stream(stream)), vec![theirs.into()]));

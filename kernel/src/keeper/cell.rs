@@ -86,7 +86,11 @@ impl Cell {
 
     pub(super) fn standing(&self, due: &Due) -> Standing {
         match due.plan.as_ref().map_or(Standing::Revoked, |plan| standing(&self.plan, plan)) {
-            Standing::Current if self.spec != due.card.spec => Standing::Behind,
+            Standing::Current
+                if self.spec != (Spec { paused: self.spec.paused, ..due.card.spec.clone() }) =>
+            {
+                Standing::Behind
+            }
             other => other,
         }
     }

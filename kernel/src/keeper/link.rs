@@ -4,23 +4,34 @@ use std::{sync::Arc, time::Duration};
 
 use confine::Process;
 use policy::decide::Party;
-use tokio::{sync::oneshot, task::JoinHandle, time::Instant};
+use tokio::{
+    sync::{Semaphore, oneshot},
+    task::JoinHandle,
+    time::Instant,
+};
 use wire::{
+    ask::Ask,
     host::{Down, Start, Up},
+    ids::CardId,
     kind::Role,
     link::{self, Descriptors, Reader, Writer},
 };
 
 use super::{Post, run::Ending};
 use crate::{
+    Shared,
+    asks::{self, Asker},
     outbox::Outbox,
-    router::{Duty, Handle, PortId},
+    router::{Duty, PortId},
     vault::Secrets,
 };
 
 /// Messages that are not part of a call's two ends come at most this often, after a burst.
 const CHATTER_INTERVAL: Duration = Duration::from_millis(5);
 const CHATTER_BURST: Duration = Duration::from_secs(5);
+
+/// Asks that are served at a time. Further ones hold up their host.
+const ASKS: usize = 8;
 
 pub(super) struct Link {
     post: Post,
@@ -50,12 +61,12 @@ impl Link {
             router.presence(card)?.host_pids.insert(pid);
             Ok(router.open_port(Party::Card(card), duty, queue, secrets))
         });
-        let (port, queue) = (port.await?, outbox.clone());
+        let (port, queue, shared) = (port.await?, outbox.clone(), post.shared.clone());
         let (output, last_output) = oneshot::channel();
         let pump = tokio::spawn(async move {
             tokio::select! {
                 biased;
-                ending = listen(reader, router, port, output) => ending,
+                ending = listen(reader, shared, (card, role), port, output) => ending,
                 () = speak(writer, &queue) => Ending::HostEnded,
                 () = queue.closed() => Ending::Failed("Quiver's host for it stopped answering".into()),
             }
@@ -86,11 +97,13 @@ impl Link {
 
 async fn listen(
     mut reader: Reader<Up>,
-    router: Handle,
+    shared: Arc<Shared>,
+    (card, role): (CardId, Role),
     port: PortId,
     output: oneshot::Sender<String>,
 ) -> Ending {
     let (mut paid_until, mut output) = (Instant::now(), Some(output));
+    let room = Arc::new(Semaphore::new(ASKS));
     loop {
         let frame = match reader.next().await {
             Ok(Some(frame)) => frame,
@@ -112,7 +125,19 @@ async fn listen(
                 }
             }
         }
-        router.hear(port, frame).await;
+        match frame.header {
+            Up::Ask { id, ask } if role != Role::Net => {
+                let is_ordered = matches!(ask, Ask::Store(..));
+                let (turn, asker) = (room.clone().acquire_owned().await, Asker { card, port, id });
+                let serve = asks::serve(shared.clone(), asker, ask, frame.payload);
+                // In a task of its own, so that it is not left half done when the host ends.
+                let served = tokio::spawn(async move { drop((serve.await, turn)) });
+                if is_ordered {
+                    let _ = served.await;
+                }
+            }
+            _ => shared.router.hear(port, frame).await,
+        }
     }
 }
 

@@ -28,7 +28,7 @@ use tokio::{
 use wire::{
     canvas::UNFINISHED,
     ids::CardId,
-    kind::{Kind, Runs},
+    kind::Kind,
     record::{Entry, KERNEL, Verdict},
     view::{Problem, State},
 };
@@ -84,13 +84,11 @@ pub(crate) fn start(
     kind: Arc<Kind>,
     state: watch::Receiver<State>,
     stderr: Tail,
-) -> Option<mpsc::UnboundedSender<Order>> {
+) -> mpsc::UnboundedSender<Order> {
     let (sender, orders) = mpsc::unbounded_channel();
-    matches!(kind.runs, Runs::Host { .. }).then(|| {
-        let post = Post { shared, card, kind, stderr };
-        tokio::spawn(Keeper { post, orders, state, spares: Vec::new(), backoff: Backoff::default() }.keep());
-        sender
-    })
+    let post = Post { shared, card, kind, stderr };
+    tokio::spawn(Keeper { post, orders, state, spares: Vec::new(), backoff: Backoff::default() }.keep());
+    sender
 }
 
 impl Keeper {
@@ -193,6 +191,10 @@ impl Keeper {
                 let own_standing = own.as_deref().map(stands);
                 if own_standing == Some(Standing::Revoked) {
                     return Some(self.afresh("it lost a folder", ticket).await);
+                }
+                if run.is_some_and(|run| run.package != due.card.spec.package) {
+                    self.end_spares(|_| true).await;
+                    return Some(self.afresh("it was updated", ticket).await);
                 }
                 if due.card.spec.settings.contains_key(UNFINISHED) {
                     return Some(self.afresh("it is not to run for now", ticket).await);

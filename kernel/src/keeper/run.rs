@@ -12,7 +12,7 @@ use confine::{Child, Stdio};
 use policy::decide::Party;
 use tokio::{task::JoinHandle, time::timeout};
 use wire::{
-    canvas::Card,
+    canvas::{Card, Package},
     host::{Channel, Down, Network, Start},
     kind::{Console, Gift, Runs},
     link::Frame,
@@ -66,6 +66,7 @@ impl fmt::Display for Ending {
 pub(super) struct Run {
     post: Post,
     pub(super) cell: Option<Arc<Cell>>,
+    pub(super) package: Option<Package>,
     child: Option<Child>,
     host: Option<Link>,
     stderr: Option<JoinHandle<()>>,
@@ -75,8 +76,15 @@ pub(super) struct Run {
 
 impl Run {
     pub(super) async fn start(post: &Post) -> Result<Self, String> {
-        let mut run =
-            Self { post: post.clone(), cell: None, child: None, host: None, stderr: None, entry: None };
+        let mut run = Self {
+            post: post.clone(),
+            cell: None,
+            package: None,
+            child: None,
+            host: None,
+            stderr: None,
+            entry: None,
+        };
         match run.build().await {
             Ok(()) => Ok(run),
             Err(reason) => {
@@ -94,6 +102,12 @@ impl Run {
         let due = post.due().await?;
         let (card, memo) = (due.card.clone(), due.memo.clone());
         post.stderr.reset(Arc::default());
+        self.package.clone_from(&card.spec.package);
+        let (home, subject) = (post.shared.home.clone(), card.clone());
+        let package = match post.kind.load {
+            Some(load) => Some(crate::blocking(move || load(&subject, &home)).await?),
+            None => None,
+        };
         if due.plan.is_some() {
             self.cell = Some(Cell::open(&post, due).await?);
         }
@@ -121,6 +135,9 @@ impl Run {
         let outbox = self.host.insert(Link::open(&post, role, start, secrets).await?).outbox.clone();
         let give =
             |channel, descriptors| outbox.push(Frame::with_descriptors(Down::Give(channel), descriptors));
+        if let Some(package) = package {
+            give(Channel::Package, vec![package]);
+        }
         if let Some(cell) = &self.cell {
             let (stdio, channel) = match console {
                 Console::Pipes => (Stdio::Pipes, Channel::Pipes),

@@ -2,20 +2,24 @@
 
 use policy::{
     decide::{self, Party},
-    edit,
+    delegate, edit, reach,
 };
 use wire::{
-    canvas::{Change, Spec, Tool},
+    ask::Wanted,
+    canvas::{Arrow, Card, Change, Spec, Tool},
     control::{Answer, CardRef, Wish},
-    ids::{CallId, CardId, Name},
+    host::DECLINED,
+    ids::{ArrowId, CallId, CardId, Name},
     kind::Gift,
+    limits,
     record::{Entry, Verdict},
     site::{Host, Rule, WEB_PORTS},
+    text,
     time::Time,
     view::{Approval, ApprovalKind, ToolChange},
 };
 
-use super::{Effects, Router};
+use super::{Effects, Origin, Router};
 
 /// Refused hosts of one card that are listed at a time.
 const SITE_REQUESTS: usize = 32;
@@ -27,11 +31,14 @@ pub(super) struct Question {
     time: Time,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(super) enum Subject {
     Call(CallId),
     Tools { tools: Vec<Tool>, changes: Vec<ToolChange> },
     Site { rule: Rule, port: u16 },
+    Arrow { ends: (CardId, CardId), wish: Wish },
+    Card(Wanted),
+    Notice(String),
 }
 
 impl Router {
@@ -42,6 +49,59 @@ impl Router {
         self.questions.insert(id, question);
         self.mark_changed();
         Ok(id)
+    }
+
+    /// Puts a sentence about a card in the user's inbox, unless it is there.
+    pub(crate) fn notice(&mut self, card: CardId, sentence: &str) {
+        let subject = Subject::Notice(text::clip(sentence, 1000).into());
+        let own = || {
+            self.questions.values().filter(|it| it.card == card && matches!(it.subject, Subject::Notice(_)))
+        };
+        if own().all(|question| question.subject != subject) && own().count() < limits::REQUESTS {
+            let _ = self.ask(card, subject, &[]);
+        }
+    }
+
+    pub(super) fn summary(&self, id: u64) -> Option<String> {
+        Some(self.approval(id, self.questions.get(&id)?)?.summary)
+    }
+
+    /// The arrow that a request would draw.
+    fn wished(&self, (a, b): (CardId, CardId), wish: &Wish) -> Option<Arrow> {
+        edit::connect(&self.canvas, self.canvas.node(a)?, self.canvas.node(b)?, wish, ArrowId(0), Time::now())
+            .ok()
+    }
+
+    /// Answers the request for this card, and returns who made it. Other cards that are added with it pass.
+    pub(super) fn approve_card(
+        &mut self,
+        id: &str,
+        card: &mut Card,
+    ) -> Result<Option<(CardId, Wanted)>, String> {
+        let Ok((id, question)) = self.question(id) else {
+            let is_made = self.canvas.kind(&card.kind).is_some_and(|kind| kind.gives != Some(Gift::Tools));
+            return if is_made || card.spec.temporary { Ok(None) } else { self.question(id).map(|_| None) };
+        };
+        let (Subject::Card(wanted), Some(lead)) = (question.subject.clone(), self.canvas.node(question.card))
+        else {
+            return Err(format!("question {id} is not a request for a card"));
+        };
+        if wanted.kind != card.kind || card.spec.temporary {
+            return Ok(None);
+        }
+        if lead.card.workspace != card.workspace {
+            return Err(format!("request {id} was made in the workspace {}; use that", lead.card.workspace));
+        }
+        // A helper joins the team. A stranger's program does not, so nothing can be shared with it unasked.
+        if self.canvas.kind(&card.kind).is_some_and(|kind| kind.takes.contains(&Gift::Tools)) {
+            delegate::check_room(&self.canvas, lead)?;
+            card.spec.maker = Some(question.card);
+        }
+        let asker = question.card;
+        let entry = self.about(question, Party::User, Party::Card(asker), "approval.answer", Verdict::Allow);
+        self.ledger.record(Entry { follows: Some(id), ..entry }, &[])?;
+        self.questions.remove(&id);
+        Ok(Some((asker, wanted)))
     }
 
     fn about(&self, question: &Question, from: Party, to: Party, op: &str, verdict: Verdict) -> Entry {
@@ -86,6 +146,10 @@ impl Router {
             (Some(node), Subject::Site { rule, port }) => {
                 decide::dial(canvas, node, &rule.host, *port, now).is_none()
             }
+            (Some(node), Subject::Arrow { ends: (a, b), .. }) => {
+                node.card.spec.canvas_mode && canvas.node(*a).and(canvas.node(*b)).is_some()
+            }
+            (Some(node), Subject::Card(_)) => node.card.spec.canvas_mode,
             (node, _) => node.is_some(),
         });
     }
@@ -109,18 +173,29 @@ impl Router {
             tool: None,
             arguments: None,
             changes: Vec::new(),
+            arrow: None,
+            opens: Vec::new(),
+            wanted: None,
         };
         Some(match &question.subject {
             Subject::Call(call) => {
                 let call = self.calls.get(call)?;
                 let (to, tool) = (self.canvas.node(call.route.callee)?.name(), &call.route.tool);
+                let prompts = self.cards.get(&card.id).map_or(0, |presence| presence.prompts.len());
+                let minutes = limits::LOOP_SPAN.as_secs() / 60;
+                let looping = match prompts >= limits::PROMPTS
+                    && self.canvas.node(call.route.callee)?.takes(Gift::Tools)
+                {
+                    true => format!(", after {prompts} prompts in {minutes} minutes, which may be a loop"),
+                    false => String::new(),
+                };
                 Approval {
                     tool: Some(tool.clone()),
                     arguments: Some(String::from_utf8_lossy(&call.arguments).into()),
                     ..approval(
                         ApprovalKind::Call,
                         Some(to.to_string()),
-                        format!("{from} wants to call {tool} on {to}"),
+                        format!("{from} wants to call {tool} on {to}{looping}"),
                     )
                 }
             }
@@ -131,6 +206,25 @@ impl Router {
             Subject::Site { rule, .. } => {
                 approval(ApprovalKind::Site, Some(rule.to_string()), format!("{from} wants to reach {rule}"))
             }
+            Subject::Arrow { ends, wish } => {
+                let arrow = self.wished(*ends, wish)?;
+                let view = reach::arrow_view(&self.canvas, &arrow)?;
+                let summary = format!("{from} wants an arrow from {} to {}", view.from, view.to);
+                Approval {
+                    opens: reach::opened_by(&self.canvas, &arrow, Time::now()),
+                    arrow: Some(view.clone()),
+                    ..approval(ApprovalKind::Arrow, Some(view.to.to_string()), summary)
+                }
+            }
+            Subject::Card(wanted) => {
+                let name = wanted.name.as_ref()?;
+                let summary = format!("{from} wants a new {} card, {name}", wanted.kind);
+                Approval {
+                    wanted: Some(wanted.clone()),
+                    ..approval(ApprovalKind::Card, Some(name.to_string()), summary)
+                }
+            }
+            Subject::Notice(sentence) => approval(ApprovalKind::Notice, None, sentence.clone()),
         })
     }
 
@@ -147,6 +241,11 @@ impl Router {
         if matches!((&subject, answer), (Subject::Tools { .. }, Answer::For(_))) {
             return Err("a changed tool list cannot be approved for a time; leave out --for".into());
         }
+        if matches!(subject, Subject::Card(_)) && answer != Answer::Deny {
+            return Err(format!(
+                "a request for a card is approved by adding the card; `quiver approve {id}` does that"
+            ));
+        }
         let verdict = if answer == Answer::Deny { Verdict::Deny } else { Verdict::Allow };
         let entry = Entry {
             follows: Some(id),
@@ -160,8 +259,13 @@ impl Router {
 
         let mut effects = Effects::default();
         effects.say(format!("{}: {summary}", if answer == Answer::Deny { "denied" } else { "approved" }));
+        if matches!(subject, Subject::Call(_)) && answer != Answer::Deny {
+            self.presence(card)?.prompts = Default::default();
+        }
         match (subject, answer) {
-            (Subject::Call(call), Answer::Deny) => self.cut(call, "the user said no"),
+            (Subject::Card(_) | Subject::Notice(_), _) | (Subject::Arrow { .. }, Answer::Deny) => {}
+            (Subject::Arrow { ends, wish }, answer) => effects.add(self.grant_arrow(ends, wish, answer)?),
+            (Subject::Call(call), Answer::Deny) => self.cut(call, DECLINED),
             (Subject::Call(call), Answer::Once) => self.resume_call(call),
             (Subject::Call(call), Answer::For(span)) => {
                 effects.add(self.excuse(call, Some(Time::now().after(span)))?)
@@ -186,7 +290,7 @@ impl Router {
         let gone = || "the call has ended".to_string();
         let route = self.calls.get(&call).ok_or_else(gone)?.route.clone();
         let Party::Card(caller) = route.caller else { return Err(gone()) };
-        let mut arrow = self.canvas.arrow_between(caller, route.callee).ok_or_else(gone)?.clone();
+        let mut arrow = self.canvas.arrow_giving(caller, route.callee).ok_or_else(gone)?.clone();
         arrow.terms.excused.insert(route.tool.clone(), until);
         let effects = self.commit(self.arrow_entry(&arrow, "arrow.change"), Change::PutArrow(arrow))?;
         for id in self.questions.keys().copied().collect::<Vec<_>>() {
@@ -197,6 +301,23 @@ impl Router {
                 self.questions.remove(&id);
             }
         }
+        Ok(effects)
+    }
+
+    fn grant_arrow(
+        &mut self,
+        (a, b): (CardId, CardId),
+        mut wish: Wish,
+        answer: Answer,
+    ) -> Result<Effects, String> {
+        let (a, b) = self.canvas.node(a).zip(self.canvas.node(b)).ok_or("the card was removed")?;
+        let (a, b) =
+            (CardRef { workspace: a.card.workspace.clone(), name: a.name().clone() }, b.name().clone());
+        if let Answer::For(span) = answer {
+            wish.lasts = Some(span);
+        }
+        let (connected, mut effects) = self.connect(&a, b, &wish, false)?;
+        effects.say(format!("{} → {}: {}", connected.arrow.from, connected.arrow.to, connected.arrow.gives));
         Ok(effects)
     }
 
@@ -221,7 +342,7 @@ impl Router {
                     kind.into(),
                     spec,
                 )?;
-                self.add_card(card, Vec::new())?;
+                self.add_card(card, Vec::new(), Origin::User)?;
                 name
             }
         };

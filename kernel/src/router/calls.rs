@@ -9,6 +9,7 @@ use wire::{
     control::CardRef,
     host::{Down, Outcome},
     ids::{CallId, CardId},
+    kind::Gift,
     limits,
     link::Frame,
     record::{Entry, KERNEL, Verdict},
@@ -71,11 +72,19 @@ impl Router {
             let refusal = Refusal { callee: Some(route.callee), arrow: None, reason, unseen: false };
             return self.refuse(origin, caller, tool, refusal, &arguments);
         }
+        let permit = permit.filter(|_| !self.is_looping(caller, &route));
         let id = self.open_call(origin, route, arguments);
         match permit {
             Some(permit) => self.send_call(id, permit),
             None => self.ask_about(id),
         }
+    }
+
+    /// Counts a prompt from one agent to another. Past the limit, the user is asked before the next.
+    fn is_looping(&mut self, caller: CardId, route: &Route) -> bool {
+        let callee = self.canvas.node(route.callee).filter(|callee| callee.takes(Gift::Tools));
+        callee.and_then(|callee| callee.tools.by_own_name(&route.tool)).is_some_and(|entry| entry.writes)
+            && self.cards.get_mut(&caller).is_some_and(|presence| !presence.prompts.admit(limits::PROMPTS))
     }
 
     /// The user calls a tool, over a port of their own.
@@ -87,8 +96,10 @@ impl Router {
         arguments: Bytes,
     ) -> Result<(), String> {
         let node = edit::find(&self.canvas, card)?;
-        let entry = node.tools.by_either_name(tool).ok_or_else(|| edit::no_such_tool(node, tool))?;
-        let route = Route { caller: Party::User, callee: node.card.id, tool: entry.tool.name.clone() };
+        let known = node.tools.by_either_name(tool).map(|entry| entry.tool.name.as_str());
+        let known = known.or(decide::is_user_call(node, tool).then_some(tool));
+        let tool = known.ok_or_else(|| edit::no_such_tool(node, tool))?.into();
+        let route = Route { caller: Party::User, callee: node.card.id, tool };
         let id = self.open_call(Origin { port, id: 0, wants_progress: false }, route, arguments);
         self.resume_call(id);
         Ok(())
@@ -173,7 +184,7 @@ impl Router {
             id,
             tool: call.route.tool.clone(),
             wants_progress: call.origin.wants_progress,
-            by_user: call.route.caller == Party::User,
+            caller: if let Party::Card(card) = call.route.caller { Some(card) } else { None },
         };
         let arrow = permit.arrow();
         match self.deliver(permit, port, call.entry.clone(), Frame::new(header, call.arguments.clone())) {

@@ -17,6 +17,7 @@ use tokio::{
     task::AbortHandle,
 };
 use wire::{
+    ask::Topic,
     canvas::Card,
     control::CardRef,
     host::Down,
@@ -30,7 +31,7 @@ use wire::{
     view::{Activity, CardView, Place, Problem, Software, State, Status},
 };
 
-use super::{Duty, Effects, PortId, Router};
+use super::{Duty, Effects, PortId, Router, delegation::Recent};
 use crate::{
     keeper::{self, Cell, Order, Tail},
     mask::Masker,
@@ -66,6 +67,12 @@ pub(crate) struct Presence {
     pub(crate) offered: Option<BTreeSet<(String, String)>>,
     /// The hosts that the user said no to. They are not listed again.
     pub(super) denied_sites: BTreeSet<Rule>,
+    pub(super) has_offered: bool,
+    /// The cards whose output it wants.
+    pub(super) listens: Vec<CardId>,
+    pub(super) edits: Recent,
+    pub(super) prompts: Recent,
+    face: Option<String>,
     remarks: VecDeque<String>,
     keeper: Option<mpsc::UnboundedSender<Order>>,
     plugin: Option<AbortHandle>,
@@ -98,6 +105,7 @@ impl Router {
         );
         self.open_books();
         self.expire();
+        self.settle_derived();
         for card in self.canvas.nodes().map(|node| node.card.id).collect::<Vec<_>>() {
             self.start_card(card);
         }
@@ -119,21 +127,16 @@ impl Router {
             self.ledger.store.get(card, Slot::Place).ok().and_then(|json| serde_json::from_slice(&json).ok());
         match kind.runs {
             Runs::Host { .. } => {
-                presence.keeper = keeper::start(
-                    self.shared.clone(),
-                    card,
-                    kind,
-                    presence.state.subscribe(),
-                    presence.stderr.clone(),
-                );
+                let (state, stderr) = (presence.state.subscribe(), presence.stderr.clone());
+                presence.keeper = Some(keeper::start(self.shared.clone(), card, kind, state, stderr));
                 return;
             }
-            Runs::Plugin(plugin) => {
-                let (outbox, store, router) =
-                    (Outbox::default(), self.ledger.store.clone(), self.shared.router.clone());
+            Runs::Plugin(_) | Runs::Reader(_) => {
+                let (outbox, store, shared) =
+                    (Outbox::default(), self.ledger.store.clone(), self.shared.clone());
                 let port = self.open_port(Party::Card(card), Duty::Calls, outbox.clone(), Arc::default());
                 self.cards.entry(card).or_default().plugin =
-                    Some(plugin::start(card, plugin, store, router, port, outbox));
+                    Some(plugin::start(kind.runs, store, shared, port, outbox));
             }
             Runs::Nothing => {}
         }
@@ -182,10 +185,16 @@ impl Router {
         Some(&self.ports.get(&self.cards.get(&card)?.port?)?.outbox)
     }
 
+    pub(super) fn send_own(&self, card: CardId) {
+        if let Some((node, outbox)) = self.canvas.node(card).zip(self.outbox(card)) {
+            outbox.push(Down::Own(node.card.clone().into()));
+        }
+    }
+
     pub(super) fn send_view(&self, card: CardId) {
-        if let Some((node, outbox)) =
-            self.canvas.node(card).filter(|node| node.takes(Gift::Tools)).zip(self.outbox(card))
-        {
+        let has_peers =
+            |node: &&Node| [Gift::Tools, Gift::Messages, Gift::Ports].iter().any(|it| node.takes(*it));
+        if let Some((node, outbox)) = self.canvas.node(card).filter(has_peers).zip(self.outbox(card)) {
             outbox.push(Down::View(policy::tools::peers(&self.canvas, node, Time::now())));
         }
     }
@@ -205,8 +214,16 @@ impl Router {
         }
         if let Ok(presence) = self.presence(card) {
             let status = activity.status;
+            let news = serde_json::to_vec(&activity).unwrap_or_default();
             let before = presence.activity.replace(activity).map(|before| before.status);
             self.on_status(card, before, status);
+            self.tell(card, Topic::Activity, news.into());
+        }
+    }
+
+    pub(super) fn on_face(&mut self, card: CardId, face: String) {
+        if let Some(presence) = self.presence(card).ok().filter(|_| face.len() <= wire::limits::FACE_BYTES) {
+            presence.face = Some(face);
         }
     }
 
@@ -308,6 +325,7 @@ impl Router {
                 .iter()
                 .flat_map(|program| &program.secrets)
                 .map(|secret| secret.name.clone())
+                .chain(spec.kept_secrets.iter().cloned())
                 .collect(),
             path: spec.folder.clone(),
             hosts: spec.hosts.clone(),
@@ -322,6 +340,16 @@ impl Router {
             server: presence.server.clone(),
             held: self.held(*id),
             temporary: spec.temporary,
+            package: spec.package.clone(),
+            previous_version: spec
+                .previous
+                .as_ref()
+                .and_then(|it| Some(it.package.as_ref()?.version.clone())),
+            grants: spec.grants.iter().cloned().collect(),
+            face: presence.face.clone(),
+            maker: spec.maker.and_then(|maker| self.canvas.node(maker)).map(|maker| maker.name().clone()),
+            canvas_mode: spec.canvas_mode,
+            paused: spec.paused,
         })
     }
 }

@@ -1,10 +1,11 @@
 //! Changes of authority: recorded, applied, and then enforced on all that is already running.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
-use policy::{decide::Party, edit, reach};
+use policy::{decide::Party, delegate, edit, reach};
 use tokio::sync::oneshot;
 use wire::{
+    ask::Wanted,
     canvas::{Arrow, Card, Change, Spec, Toolchain},
     control::{CardRef, Connected, Wish},
     ids::{ArrowId, CardId, Name},
@@ -64,23 +65,43 @@ impl Effects {
     }
 }
 
+/// Who adds a card.
+pub(crate) enum Origin {
+    User,
+    /// The user, by approving the request with this id if it is for such a card.
+    Approved(String),
+    Spawned(CardId, Wanted),
+}
+
 impl Router {
     pub(super) fn commit(&mut self, entry: Entry, change: Change) -> Result<Effects, String> {
+        let is_arrow = matches!(change, Change::PutArrow(_) | Change::RemoveArrow(_));
+        let mut effects = self.apply(entry, change)?;
+        if is_arrow {
+            effects.add(self.settle_derived());
+        }
+        Ok(effects)
+    }
+
+    /// One change, without those that must follow from it.
+    pub(super) fn apply(&mut self, entry: Entry, change: Change) -> Result<Effects, String> {
         self.ledger.commit(Entry { change: Some(change.clone()), ..entry })?;
         let affected: Vec<CardId> = match &change {
             Change::PutCard(card) => vec![card.id],
             Change::PutArrow(arrow) => vec![arrow.from],
             Change::RemoveArrow(id) => self.canvas.arrow(*id).map(|arrow| arrow.from).into_iter().collect(),
-            Change::Pin { card, .. } => self
-                .canvas
-                .arrows_at(*card)
-                .filter(|arrow| arrow.to == *card)
-                .map(|arrow| arrow.from)
-                .collect(),
             Change::PutToolchain(_) => {
                 self.canvas.nodes().filter(|node| node.kind.toolchains).map(|node| node.card.id).collect()
             }
             _ => Vec::new(),
+        };
+        let ends = |arrow: &Arrow| [arrow.from, arrow.to];
+        let (own, onlookers): (_, BTreeSet<_>) = match &change {
+            Change::PutCard(card) => (Some(card.id), self.canvas.arrows_at(card.id).flat_map(ends).collect()),
+            Change::Pin { card, .. } => (None, self.canvas.arrows_at(*card).flat_map(ends).collect()),
+            Change::PutArrow(arrow) => (None, ends(arrow).into()),
+            Change::RemoveArrow(id) => (None, self.canvas.arrow(*id).into_iter().flat_map(ends).collect()),
+            _ => Default::default(),
         };
         if let Change::PutArrow(Arrow { terms, .. }) = &change {
             self.wake_by(terms.until);
@@ -92,8 +113,10 @@ impl Router {
         self.review_calls();
         self.review_tunnels(&mut effects);
         self.review_questions();
+        self.review_listeners();
+        own.inspect(|card| self.send_own(*card));
+        onlookers.into_iter().for_each(|card| self.send_view(card));
         for card in affected {
-            self.send_view(card);
             self.order(card, Order::Review(effects.ticket()));
         }
         if self.ledger.would_forget() {
@@ -122,21 +145,38 @@ impl Router {
         edit::check_new(&self.canvas, &card).map(|()| card)
     }
 
-    pub(crate) fn add_card(&mut self, card: Card, arrows: Vec<(Name, Wish)>) -> Result<(), String> {
+    pub(crate) fn add_card(
+        &mut self,
+        mut card: Card,
+        arrows: Vec<(Name, Wish)>,
+        origin: Origin,
+    ) -> Result<(), String> {
         edit::check_new(&self.canvas, &card)?;
+        let (by, wanted) = match origin {
+            Origin::User => (Party::User, None),
+            Origin::Approved(id) => (Party::User, self.approve_card(&id, &mut card)?),
+            Origin::Spawned(lead, wanted) => {
+                let node = self.canvas.node(lead).ok_or("the card that wanted it was removed")?;
+                delegate::may_spawn(node).and(delegate::check_room(&self.canvas, node))?;
+                (Party::Card(lead), Some((lead, wanted)))
+            }
+        };
         let named = CardRef { workspace: card.workspace.clone(), name: card.name.clone() };
         if !self.canvas.workspaces().any(|name| *name == card.workspace) {
             self.add_workspace(card.workspace.clone())?;
         }
-        let entry = Entry::new(USER, &card.name, "card.add", Verdict::Allow)
-            .within(&card.workspace)
-            .because(&card.kind);
+        let entry =
+            Entry::new(self.entry(by, by, "", Verdict::Allow).from, &card.name, "card.add", Verdict::Allow)
+                .within(&card.workspace)
+                .because(&card.kind);
         let id = card.id;
         self.commit(entry, Change::PutCard(card.into()))?;
         let drawn =
             arrows.into_iter().try_for_each(|(to, wish)| self.connect(&named, to, &wish, false).map(drop));
+        let drawn =
+            drawn.and_then(|()| wanted.map_or(Ok(()), |(lead, wanted)| self.adopt(lead, id, &wanted, by)));
         if let Err(reason) = drawn {
-            return self.remove_card(&named).and(Err(reason));
+            return self.remove_card(&named, by).and(Err(reason));
         }
         self.start_card(id);
         Ok(())
@@ -164,20 +204,27 @@ impl Router {
         self.change_card(card, &reason)
     }
 
-    pub(crate) fn remove_card(&mut self, card: &CardRef) -> Result<(CardId, Effects), String> {
-        let id = edit::find(&self.canvas, card)?.card.id;
+    pub(crate) fn remove_card(&mut self, card: &CardRef, by: Party) -> Result<(CardId, Effects), String> {
+        let Card { id, spec: Spec { package, .. }, .. } = edit::find(&self.canvas, card)?.card.clone();
         let mut effects = Effects::default();
         effects.say(format!("removed {}", card.name));
         self.close_account(id);
         self.stop_card(id, &mut effects);
-        for arrow in self.canvas.arrows_at(id).cloned().collect::<Vec<_>>() {
-            effects
-                .add(self.commit(self.arrow_entry(&arrow, "arrow.remove"), Change::RemoveArrow(arrow.id))?);
+        // Removing one may take others with it.
+        while let Some(arrow) = { self.canvas.arrows_at(id).next().cloned() } {
+            effects.add(
+                self.commit(self.arrow_entry_by(by, &arrow, "arrow.remove"), Change::RemoveArrow(arrow.id))?,
+            );
         }
         effects.add(self.commit(
-            self.entry(Party::User, Party::Card(id), "card.remove", Verdict::Allow),
+            self.entry(by, Party::Card(id), "card.remove", Verdict::Allow),
             Change::RemoveCard(id),
         )?);
+        let mut others = self.canvas.nodes().filter_map(|node| node.card.spec.package.as_ref());
+        if let Some(package) = package.filter(|ours| others.all(|other| other.identity() != ours.identity()))
+        {
+            let _ = crate::drawers::forget_package(&self.ledger.store, &package);
+        }
         Ok((id, effects))
     }
 
@@ -216,6 +263,9 @@ impl Router {
         let now = Time::now();
         let is_due = |arrow: &&Arrow| arrow.terms.until.is_some_and(|until| until <= now);
         for arrow in self.canvas.arrows().filter(is_due).cloned().collect::<Vec<_>>() {
+            if self.canvas.arrow(arrow.id).is_none() {
+                continue;
+            }
             let entry = Entry { from: KERNEL.into(), ..self.arrow_entry(&arrow, "arrow.expire") };
             let _ = self.commit(entry, Change::RemoveArrow(arrow.id));
         }
@@ -225,12 +275,14 @@ impl Router {
 
     /// `to` is the card that gains, and `about` the one that gives.
     pub(super) fn arrow_entry(&self, arrow: &Arrow, op: &str) -> Entry {
-        let entry = Entry {
-            arrow: Some(arrow.id),
-            ..self.entry(Party::User, Party::Card(arrow.from), op, Verdict::Allow)
-        };
-        match self.canvas.node(arrow.to) {
-            Some(giver) => entry.about(giver.name()).because(reach::describe(arrow, giver)),
+        self.arrow_entry_by(Party::User, arrow, op)
+    }
+
+    pub(super) fn arrow_entry_by(&self, by: Party, arrow: &Arrow, op: &str) -> Entry {
+        let entry =
+            Entry { arrow: Some(arrow.id), ..self.entry(by, Party::Card(arrow.from), op, Verdict::Allow) };
+        match self.canvas.node(arrow.from).zip(self.canvas.node(arrow.to)) {
+            Some((from, to)) => entry.about(to.name()).because(reach::describe_whole(arrow, from, to)),
             None => entry,
         }
     }

@@ -6,19 +6,21 @@
 mod approvals;
 mod calls;
 mod cards;
+mod delegation;
 mod edits;
+mod guests;
 mod mutes;
 mod pins;
 mod tunnels;
 mod usage;
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
 };
 
 pub(crate) use cards::{Due, Presence};
-pub(crate) use edits::Effects;
+pub(crate) use edits::{Effects, Origin};
 use kameo::{
     Actor,
     actor::{ActorRef, PreparedActor},
@@ -31,6 +33,7 @@ use policy::{
 };
 use tokio::sync::{oneshot, watch};
 use wire::{
+    ask::Topic,
     host::{Down, Up},
     ids::{CallId, CardId},
     link::Frame,
@@ -50,6 +53,8 @@ pub(crate) struct Router {
     /// By the number of the record that asked.
     questions: BTreeMap<u64, approvals::Question>,
     books: usage::Books,
+    /// The cards that have been told that their output is wanted.
+    heard: BTreeSet<CardId>,
     /// When the next arrow expires, or a spent budget starts anew.
     pub(crate) expiry: watch::Sender<Option<Time>>,
     /// Marked whenever the status or the approvals may have changed.
@@ -94,6 +99,7 @@ impl Router {
             calls,
             questions,
             books,
+            heard: BTreeSet::new(),
             expiry,
             changed,
             is_stopping: false,
@@ -129,6 +135,16 @@ impl Router {
                 self.on_activity(card, activity, &secrets.masker)
             }
             (Duty::Calls, Party::Card(card), Up::Remember(memo)) => self.on_remember(card, &memo),
+            (
+                Duty::Calls,
+                Party::Card(card),
+                Up::Notice(topic @ (Topic::Output | Topic::Exit | Topic::Reply)),
+            ) => self.tell(card, topic, payload),
+            (Duty::Calls, Party::Card(card), Up::Listen(to)) => self.on_listen(card, to),
+            (Duty::Calls, Party::Card(card), Up::Face(face)) => {
+                self.on_face(card, secrets.masker.text(&face))
+            }
+            (Duty::Calls, Party::Card(card), Up::Hide(tools)) => self.on_hide(card, tools),
             (Duty::Tunnels, Party::Card(card), Up::Dial { id: call, host, port, how }) => {
                 self.on_dial(id, call, card, (host, port), how);
             }
@@ -211,8 +227,12 @@ impl Router {
             Port { owner, duty, outbox, secrets, calls: HashMap::new(), tunnels: HashMap::new() },
         );
         if let (Party::Card(card), Duty::Calls, Some(presence)) = (owner, duty, self.presence_of(owner)) {
-            presence.port = Some(id);
+            (presence.port, presence.listens, presence.has_offered) = (Some(id), Vec::new(), false);
+            self.heard.remove(&card);
+            self.send_own(card);
             self.send_view(card);
+            self.review_listeners();
+            self.on_hide(card, Vec::new());
             self.greet_host(card);
         }
         id

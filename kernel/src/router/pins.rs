@@ -33,7 +33,17 @@ impl Router {
                 &format!("its tool list is over the limit of {count} tools or {size}, so none can be used"),
             );
         }
-        if !node.tools.known {
+        // A package's tools are those of the manifest that the user reviewed. Its host offers them before any of
+        // the card's code has run, and is not believed after that.
+        let is_package = matches!(node.kind.tools, wire::kind::Tools::Package);
+        if is_package {
+            let is_first =
+                self.cards.get_mut(&card).is_some_and(|it| !std::mem::replace(&mut it.has_offered, true));
+            if !is_first || (node.tools.known && node.tools.changes(&tools).is_empty()) {
+                return;
+            }
+        }
+        if !node.tools.known || is_package {
             if let Err(reason) = self.pin(card, tools, None) {
                 self.remark(card, &format!("its tools are not pinned: {reason}"));
             }
@@ -61,6 +71,16 @@ impl Router {
                 self.remark(card, &format!("its changed tools are held: {reason}"));
             }
         }
+    }
+
+    pub(super) fn on_hide(&mut self, card: CardId, mut tools: Vec<String>) {
+        let Some(node) = self.canvas.node(card).filter(|node| node.is_guest()) else { return };
+        tools.retain(|tool| node.tools.by_own_name(tool).is_some());
+        self.canvas.hide(card, tools.into_iter().collect());
+        self.canvas
+            .arrows_at(card)
+            .flat_map(|arrow| [arrow.from, arrow.to])
+            .for_each(|end| self.send_view(end));
     }
 
     /// `question` is the one that the user said yes to. Without one, this is the card's first list.

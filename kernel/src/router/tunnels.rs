@@ -44,6 +44,10 @@ impl Router {
             let mut entry = self.entry(Party::Card(card), Party::User, "tunnel.open", Verdict::Deny);
             entry.to = site.map_or_else(|| target.to_string(), |site| site.name().to_string());
             let refusal = format!("no arrow gives {} the site {target}", entry.from);
+            if !decide::may_dial(node, &host) {
+                self.ledger.note(entry.because(format!("{what}: it lacks the permission")), &[]);
+                return self.refuse_dial(at, id, &format!("the card has no permission to reach {target}"));
+            }
             self.ledger.note(entry.because(format!("{what}: there is no arrow")), &[]);
             let next = self.request_site(card, host, port);
             return self.refuse_dial(at, id, &format!("{refusal}. To allow it, run: {next}"));

@@ -81,7 +81,7 @@ impl Router {
         }
     }
 
-    fn meter(&self, card: CardId) -> Meter {
+    pub(super) fn meter(&self, card: CardId) -> Meter {
         self.canvas.node(card).map_or(Meter::Needless, |node| (self.shared.meter)(&node.card))
     }
 
@@ -238,6 +238,11 @@ impl Router {
         }
     }
 
+    pub(super) fn total(&self, agents: &[AgentUsage], days: Option<u32>) -> wire::usage::Spans {
+        let accounts: Vec<_> = agents.iter().filter_map(|agent| self.books.accounts.get(&agent.id)).collect();
+        usage::spans(&accounts, days, &ZonedDateTime::now())
+    }
+
     pub(crate) fn usage(
         &self,
         workspace: Name,
@@ -278,11 +283,10 @@ impl Router {
                 return Err(format!("{} is a {} card, and only agents have usage", card.name, card.kind));
             }
         }
-        let accounts: Vec<_> = agents.iter().filter_map(|agent| self.books.accounts.get(&agent.id)).collect();
         let Prices { as_of, file, problem, .. } = &self.books.prices;
         Ok(Report {
             workspace,
-            total: usage::spans(&accounts, days, &now),
+            total: self.total(&agents, days),
             agents,
             budget,
             prices_as_of: as_of.clone(),

@@ -46,19 +46,39 @@ to: string | null, summary: string, tool: string | null,
 /**
  * A call's whole arguments, as JSON text.
  */
-arguments: string | null, changes: Array<ToolChange>, };
+arguments: string | null, changes: Array<ToolChange>,
+/**
+ * The arrow that is asked for.
+ */
+arrow: ArrowView | null,
+/**
+ * What would become reachable.
+ */
+opens: Array<Reached>,
+/**
+ * The card that is asked for. Adding it is what approves the request.
+ */
+wanted: Wanted | null, };
 
-export type ApprovalKind = "call" | "tools" | "site";
+export type ApprovalKind = "call" | "tools" | "site" | "arrow" | "card" | "notice";
 
 export type Arrow = { id: ArrowId,
 /**
- * The card that gains something, whichever way the arrow was drawn.
+ * The card that gains something, whichever way the arrow was drawn. One that carries messages stays as drawn.
  */
 from: CardId,
 /**
  * The card that gives it.
  */
-to: CardId, terms: Terms, };
+to: CardId, terms: Terms,
+/**
+ * The card that drew it, unless the user did.
+ */
+maker: CardId | null,
+/**
+ * The arrow that it was derived from. It is never wider than that one, and goes with it.
+ */
+source: ArrowId | null, };
 
 /**
  * An arrow's identity. It is never used again after the arrow is removed.
@@ -69,7 +89,15 @@ export type ArrowView = { id: ArrowId, workspace: Name, from: Name, to: Name, gi
 /**
  * What it gives, in words.
  */
-gives: string, terms: Terms, };
+gives: string, terms: Terms,
+/**
+ * The card that drew it, unless the user did.
+ */
+maker: Name | null,
+/**
+ * The arrow that it was derived from, and goes with.
+ */
+source: ArrowId | null, };
 
 export type Budget = { limit: Limit, per: Period, };
 
@@ -171,7 +199,23 @@ temporary: boolean,
 /**
  * What its server called itself when it last started.
  */
-server: Software | null, };
+server: Software | null, package: Package | null,
+/**
+ * The version that a rollback would bring back.
+ */
+previous_version: string | null,
+/**
+ * A community card's permissions.
+ */
+grants: Array<string>,
+/**
+ * What its host says that its frame should show, as JSON.
+ */
+face: string | null,
+/**
+ * The card that spawned it.
+ */
+maker: Name | null, canvas_mode: boolean, paused: boolean, };
 
 /**
  * One change of authority. The log holds each one whole, so the canvas can be rebuilt from it.
@@ -292,7 +336,7 @@ is_cut: boolean, };
 /**
  * What an arrow can carry.
  */
-export type Gift = "tools" | "folder" | "site";
+export type Gift = "tools" | "folder" | "site" | "messages" | "ports";
 
 /**
  * One host, in its only spelling: a lower-case name with no final dot, or an address.
@@ -376,17 +420,47 @@ secrets: Array<string>,
 /**
  * Cards of its workspace to connect it to before its first start.
  */
-arrows?: Array<[Name, Wish]>, };
+arrows?: Array<[Name, Wish]>,
+/**
+ * The id of the request for this card, which adding it approves.
+ */
+answers?: string, };
 
 /**
  * From the page. All but the last three start a job.
  */
-export type Order = "Live" | { "Ask": { request: Request, payload: string, } } | { "Run": { workspace: Name | null, arguments: Array<string>, input: string, } } | { "Warnings": string } | { "Terminal": { card: CardRef, size: Size | null, } } | { "Login": { cli: Name, size: Size, } } | { "Export": { query: Query, csv: boolean, } } | { "Folder": string } | { "Resize": Size } | { "Drawn": number } | "Cancel";
+export type Order = "Live" | { "Ask": { request: Request, payload: string, } } | { "Run": { workspace: Name | null, arguments: Array<string>, input: string, } } | { "Warnings": string } | { "Terminal": { card: CardRef, size: Size | null, } } | { "View": CardRef } | { "Login": { cli: Name, size: Size, } } | { "Export": { query: Query, csv: boolean, } } | { "Folder": string } | { "Resize": Size } | { "Drawn": number } | "Cancel";
 
 /**
  * What a reply's payload is.
  */
 export type Outcome = "Result" | "Error" | "Text" | "Failed" | "NoSuchTool";
+
+/**
+ * Files that Quiver keeps for a card, in [`Home::package`](crate::home::Home::package): a community card, a skill
+ * or an installed server.
+ */
+export type Package = { name: string, version: string,
+/**
+ * Where it came from, whatever the version: a repository, a local folder or a registry's name for it.
+ */
+origin: string,
+/**
+ * Its folder inside that repository, or nothing for the root.
+ */
+folder: string,
+/**
+ * The branch or tag that an update follows.
+ */
+follows: string | null, commit: string | null,
+/**
+ * The SHA-256 that its files are pinned to.
+ */
+hash: string,
+/**
+ * A skill's description, or a community card's manifest as JSON.
+ */
+about: string, };
 
 /**
  * A workspace as it was just after one record.
@@ -546,7 +620,7 @@ total: Spans, budget: BudgetView | null, prices_as_of: string, prices_file: stri
  */
 prices_problem: string | null, };
 
-export type Request = { "Status": { workspace: Name | null, measure: boolean, } } | "Watch" | { "Place": Array<[CardRef, Place]> } | { "Read": CardRef } | { "Tools": CardRef } | { "Set": { card: CardRef, key: string, value: string | null, } } | { "AddWorkspace": Name } | { "RemoveWorkspace": Name } | { "Add": NewCard } | { "Remove": CardRef } | { "Restart": CardRef } | { "Connect": { from: CardRef, to: Name, wish: Wish, preview: boolean, } } | { "Disconnect": { from: CardRef, to: Name, } } | { "PutToolchain": Toolchain } | { "Endpoint": { card: CardRef, renew: boolean, } } | { "Open": { card: CardRef, stream: Stream, } } | { "Call": { card: CardRef, tool: string, } } | { "Put": { card: CardRef, name: string, } } | { "Exec": Exec } | { "Signal": number } | { "Dial": { card: CardRef, port: number, } } | { "Approvals": { workspace: Name | null, } } | { "Answer": { id: string, answer: Answer, } } | { "Mute": string } | { "Unmute": { card: CardRef, host: Rule, } } | { "Past": { workspace: Name, seq: number, } } | { "Log": Query } | "Verify" | { "Why": { from: CardRef, to: Name, } } | { "Reach": CardRef } | { "Usage": { workspace: Name, agent: Name | null, since_days: number | null, refresh: boolean, } } | { "Budget": { workspace: Name, budget: Budget | null, } };
+export type Request = { "Status": { workspace: Name | null, measure: boolean, } } | "Watch" | { "Place": Array<[CardRef, Place]> } | { "Read": CardRef } | { "Tools": CardRef } | { "Set": { card: CardRef, key: string, value: string | null, } } | { "Secret": { card: CardRef, name: string, } } | { "CanvasMode": { card: CardRef, on: boolean, } } | { "Pause": { workspace: Name, card: Name | null, paused: boolean, } } | { "AddWorkspace": Name } | { "RemoveWorkspace": Name } | { "Add": NewCard } | { "Remove": CardRef } | { "Restart": CardRef } | { "Connect": { from: CardRef, to: Name, wish: Wish, preview: boolean, } } | { "Disconnect": { from: CardRef, to: Name, } } | { "PutToolchain": Toolchain } | { "Endpoint": { card: CardRef, renew: boolean, } } | { "Open": { card: CardRef, stream: Stream, } } | { "Call": { card: CardRef, tool: string, } } | { "Put": { card: CardRef, name: string, } } | { "Exec": Exec } | { "Signal": number } | { "Dial": { card: CardRef, port: number, } } | { "Approvals": { workspace: Name | null, } } | { "Answer": { id: string, answer: Answer, } } | { "Mute": string } | { "Unmute": { card: CardRef, host: Rule, } } | { "Past": { workspace: Name, seq: number, } } | { "Log": Query } | "Verify" | { "Why": { from: CardRef, to: Name, } } | { "Reach": CardRef } | { "Usage": { workspace: Name, agent: Name | null, since_days: number | null, refresh: boolean, } } | { "Budget": { workspace: Name, budget: Budget | null, } };
 
 export type Response = "Done" | { "Failed": string } | { "Status": Status } | "Changed" | "State" | { "Tools": Array<ToolView> } | { "Card": CardView } | { "Connected": Connected } | { "Said": Array<string> } | { "Endpoint": Endpoint } | "Descriptors" | { "Reply": Outcome } | { "Exited": number } | { "Approval": Approval } | "Records" | { "Verified": Verified } | { "Past": Past } | { "Why": Why } | { "Reach": Reach } | { "Usage": Report };
 
@@ -617,7 +691,27 @@ settings: { [key in string]: string },
 /**
  * The card goes when the connection that added it closes.
  */
-temporary: boolean, };
+temporary: boolean, package: Package | null,
+/**
+ * What the card was before its last update.
+ */
+previous: Spec | null,
+/**
+ * The [permissions](crate::grant) of a card that needs them beside its arrows, with all that they imply.
+ */
+grants: Array<string>,
+/**
+ * The names of secrets that only its net-host gets.
+ */
+kept_secrets: Array<string>,
+/**
+ * The card that spawned it.
+ */
+maker: CardId | null,
+/**
+ * An agent that may spawn cards and share what it holds.
+ */
+canvas_mode: boolean, paused: boolean, };
 
 export type State = "starting" | "ready" | "restarting" | "failed";
 
@@ -634,7 +728,7 @@ trouble: string | null, approvals: number, workspaces: Array<Name>, toolchains: 
 /**
  * What a client speaks to a host.
  */
-export type Stream = "Mcp" | "Terminal";
+export type Stream = "Mcp" | "Terminal" | "View";
 
 /**
  * How an arrow is narrowed.
@@ -758,6 +852,27 @@ records: number,
  * The hash of the last sound one.
  */
 head: string, first_bad: number | null, problem: string | null, };
+
+/**
+ * A card that another card wants.
+ */
+export type Wanted = { kind: string,
+/**
+ * Without one, or if it is taken, a free one is chosen.
+ */
+name: Name | null,
+/**
+ * The asker's own words, such as `cli`, `source` or `reason`. Those who draft the card read them.
+ */
+options: { [key in string]: string },
+/**
+ * Only these of the asker's folders and sites. `None` shares them all.
+ */
+share: Array<Name> | null,
+/**
+ * No arrow is drawn to it.
+ */
+apart: boolean, };
 
 /**
  * Why one card can or cannot reach another.

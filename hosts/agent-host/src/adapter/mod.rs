@@ -28,7 +28,7 @@ use crate::agent::{self, Memo, PROGRAM};
 /// The settings of an agent's card that its launch depends on.
 pub mod setting {
     /// The adapter's ID. Without one, the command runs as it is.
-    pub const CLI: &str = "cli";
+    pub use wire::canvas::CLI;
     /// How many words of the command name the program, if more than one. The rest are the user's arguments.
     pub const PROGRAM_WORDS: &str = "program_words";
     pub const SKIP_APPROVALS: &str = "skip_approvals";

@@ -14,7 +14,8 @@ mod status;
 mod tools;
 
 use wire::{
-    kind::{Console, Gift, Kind, Prepare, Role, Runs, Tools},
+    grant,
+    kind::{Console, Gift, Guard, Kind, Prepare, Role, Runs, Tools},
     plan::Plan,
 };
 
@@ -41,6 +42,12 @@ pub fn kind(prepare: Prepare) -> Kind {
         takes: &[Gift::Tools, Gift::Folder, Gift::Site],
         tools: Tools::Builtin(tools::definitions()),
         toolchains: true,
+        guard: Some(Guard {
+            see: grant::AGENTS_READ,
+            read: grant::AGENTS_OUTPUT,
+            write: grant::AGENTS_PROMPT,
+        }),
+        load: None,
     }
 }
 

@@ -28,11 +28,6 @@ pub(super) enum Set {
 }
 
 impl Set {
-    /// Strangers' tools have `__` in their names, and ours never do.
-    pub(super) fn of(tool: &str) -> Self {
-        if tool.contains("__") { Self::ThirdParty } else { Self::Builtin }
-    }
-
     pub(super) fn includes(self, other: Self) -> bool {
         self == Self::Both || self == other
     }
@@ -55,7 +50,9 @@ struct Listed {
 }
 
 impl Catalog {
-    pub(super) fn new(peers: Vec<Peer>, has_pair: bool) -> Self {
+    pub(super) fn new(mut peers: Vec<Peer>, has_pair: bool) -> Self {
+        // A community card cannot take the name of one of our tools.
+        peers.sort_by_key(|peer| peer.third_party);
         let connections = json!({"connections": peers.iter().map(describe).collect::<Vec<_>>()}).to_string();
         let given = peers.into_iter().flat_map(|peer| {
             let set = if peer.third_party { Set::ThirdParty } else { Set::Builtin };
@@ -66,6 +63,12 @@ impl Catalog {
         let tools = own.map(|tool| (Set::Builtin, tool)).chain(given);
         let tools = tools.filter(|(_, tool)| names.insert(tool.name.clone()));
         Self { tools: tools.filter_map(|(set, tool)| Listed::new(set, tool)).collect(), connections }
+    }
+
+    /// Where a tool belongs. Nothing, if that cannot be told: the kernel will refuse it on either endpoint.
+    pub(super) fn set_of(&self, tool: &str) -> Option<Set> {
+        let listed = || self.tools.iter().find(|listed| listed.name == tool).map(|listed| listed.set);
+        tool.contains("__").then_some(Set::ThirdParty).or_else(listed)
     }
 
     fn tools(&self, set: Set) -> impl Iterator<Item = &Listed> {

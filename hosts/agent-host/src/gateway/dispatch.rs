@@ -122,8 +122,8 @@ impl Gateway {
             return only(Event::Reply(message::error(&id, &why)));
         };
         let tool = clip(&tool, NAME_BYTES).into_owned();
-        let set = Set::of(&tool);
-        if !client.set.includes(set) {
+        let set = self.catalog().set_of(&tool);
+        if let Some(set) = set.filter(|set| !client.set.includes(*set)) {
             let path = if set == Set::Builtin { BUILTIN_PATH } else { THIRD_PARTY_PATH };
             let reason = format!("this endpoint has no tool {}; such names belong on {path}", visible(&tool));
             let _ = self.up.send(Up::Refused { op: "call".into(), reason: reason.clone() }.into()).await;
@@ -142,7 +142,7 @@ impl Gateway {
         if tool == CONNECTIONS {
             return at_once(Outcome::Text, self.catalog().connections.clone());
         }
-        let card = if Set::of(&tool) == Set::Builtin { card(&arguments) } else { None };
+        let card = if tool.contains("__") { None } else { card(&arguments) };
         let token = message.progress_token().map(String::from);
         let mut pending = self.calls.open(&client.scope, &id, token.is_some());
         pending.call(tool, card, arguments).await;

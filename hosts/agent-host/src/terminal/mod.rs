@@ -14,6 +14,7 @@ use std::{
 use bytes::Bytes;
 use tokio::{sync::watch, task::AbortHandle};
 use wire::{
+    grant,
     host::{Outcome, Up},
     ids::CallId,
     kind::{self, Console, Gift, Kind, Role, Runs},
@@ -49,6 +50,12 @@ pub fn kind() -> Kind {
         takes: &[Gift::Folder, Gift::Site],
         tools: kind::Tools::Builtin(shell::tools::definitions()),
         toolchains: true,
+        guard: Some(kind::Guard {
+            see: grant::AGENTS_READ,
+            read: grant::AGENTS_OUTPUT,
+            write: grant::TERMINALS_WRITE,
+        }),
+        load: None,
     }
 }
 

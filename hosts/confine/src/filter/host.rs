@@ -11,7 +11,7 @@ pub(crate) fn rules(role: Role) -> Result<BpfProgram> {
     let mut calls = Calls::default();
     runtime(&mut calls);
     match role {
-        Role::Mcp => {}
+        Role::Mcp | Role::Card | Role::Browser => {}
         Role::Agent => {
             listeners(&mut calls);
             // The size and modes of its terminal, and which job is in front.
