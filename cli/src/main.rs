@@ -11,6 +11,7 @@ mod clis;
 mod commands;
 mod console;
 mod doctor;
+mod errand;
 mod inside;
 mod internal;
 mod keyring;

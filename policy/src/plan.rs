@@ -15,6 +15,9 @@ use wire::{
 
 use crate::{Canvas, Node};
 
+/// Where a card's program sees the files of its package.
+pub const PACKAGE: &str = "/run/quiver/package";
+
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 /// What a plan needs from outside the canvas.
@@ -23,6 +26,8 @@ pub struct Surroundings<'a> {
     pub home: PathBuf,
     /// Quiver's own folder.
     pub hidden: &'a Path,
+    /// The folder of the package with a hash.
+    pub package: &'a dyn Fn(&str) -> PathBuf,
     /// What every program gets: the user's name, language and certificates.
     pub ambient: &'a Toolchain,
 }
@@ -43,6 +48,9 @@ pub fn plan(canvas: &Canvas, node: &Node, around: Surroundings<'_>, now: Time) -
         .collect();
     let first = folders.iter().find(|folder| folder.write).or(folders.first());
 
+    let package =
+        node.card.spec.package.iter().map(|package| (PACKAGE.into(), (around.package)(&package.hash)));
+
     Some(Plan {
         command: program.command.clone(),
         env: environment(program, &given),
@@ -55,7 +63,7 @@ pub fn plan(canvas: &Canvas, node: &Node, around: Surroundings<'_>, now: Time) -
             .cloned()
             .collect(),
         folders,
-        mounts: BTreeMap::new(),
+        mounts: package.collect(),
         hidden: vec![around.hidden.into()],
         files: given.iter().flat_map(|toolchain| toolchain.files.clone()).collect(),
         limits: program.limits,
@@ -128,7 +136,9 @@ pub fn standing(running: &Plan, due: &Plan) -> Standing {
     };
     if running == due {
         Standing::Current
-    } else if running.folders.iter().all(is_kept) && running.reads.iter().all(|path| due.reads.contains(path))
+    } else if running.folders.iter().all(is_kept)
+        && running.reads.iter().all(|path| due.reads.contains(path))
+        && running.mounts.iter().all(|(at, source)| due.mounts.get(at) == Some(source))
     {
         Standing::Behind
     } else {
@@ -146,8 +156,12 @@ mod tests {
     use crate::testing::{NOW, World};
 
     fn plan_of(world: &World, card: &str, now: Time) -> Plan {
-        let around =
-            Surroundings { home: "/q/homes/1".into(), hidden: "/q".as_ref(), ambient: &Toolchain::default() };
+        let around = Surroundings {
+            home: "/q/homes/1".into(),
+            hidden: "/q".as_ref(),
+            package: &|hash| Path::new("/q/packages").join(hash),
+            ambient: &Toolchain::default(),
+        };
         plan(&world.canvas, world.node(card), around, now).unwrap()
     }
 

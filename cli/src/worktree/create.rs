@@ -19,11 +19,12 @@ use super::{
     CLONE, Worktree,
     inside::{Place, Step, Survey},
     origin::{Access, Origin},
-    repository,
-    sandbox::scratch,
-    setting,
+    repository, setting,
 };
-use crate::{Result, add::draft::Draft, console::exec::Exec, lifecycle, output, session::Session, status};
+use crate::{
+    Result, add::draft::Draft, console::exec::Exec, errand::scratch, lifecycle, output, session::Session,
+    status,
+};
 
 #[derive(clap::Args)]
 #[group(id = "clone")]

@@ -57,7 +57,7 @@ async fn shared_changes(session: &Session, card: Name, folder: PathBuf, patches:
     let top = repository::top(&folder)?;
     let step = Step::Changes { place: Place::Folder(top.into()), within: Some(folder.clone()), patches };
     if repository::folders(top)? == [folder.clone()] {
-        return Sandbox { session, card }.ask(step).await;
+        return Sandbox(crate::errand::Sandbox { session, card }).ask(step).await;
     }
     Origin::with(session, top, Access::Read, async |origin| origin.sandbox.ask(step).await).await
 }

@@ -19,7 +19,7 @@ use std::path::PathBuf;
 use wire::{control::Request, ids::Name, view::CardView};
 
 use self::sandbox::Sandbox;
-use crate::{Result, session::Session};
+use crate::{Result, errand, session::Session};
 
 /// The clone's folder in the agent's home.
 const CLONE: &str = "work";
@@ -53,7 +53,7 @@ impl<'a> Worktree<'a> {
     }
 
     fn sandbox(&self) -> Sandbox<'a> {
-        Sandbox { session: self.session, card: self.card.name.clone() }
+        Sandbox(errand::Sandbox { session: self.session, card: self.card.name.clone() })
     }
 
     /// A name that git accepts, whatever the card's is.

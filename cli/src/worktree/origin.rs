@@ -2,23 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use wire::{
-    canvas::{Program, Spec},
-    client::Client,
-    control::{NewCard, Request, Response, Wish},
-    ids::Name,
-};
+use wire::control::Wish;
 
 use super::{
     Sandbox, Worktree,
     inside::{Place, Step},
     repository, setting,
 };
-use crate::{
-    Result,
-    session::{Session, unexpected},
-    status,
-};
+use crate::{Result, errand::Errand, session::Session};
 
 pub(super) struct Origin<'a> {
     pub(super) sandbox: Sandbox<'a>,
@@ -32,23 +23,18 @@ pub(super) enum Access {
 }
 
 impl<'a> Origin<'a> {
-    /// The cards last as long as `work`. If this process is killed, the kernel removes them.
     pub(super) async fn with<T>(
         session: &'a Session,
         top: &Path,
         access: Access,
         work: impl AsyncFnOnce(&Self) -> Result<T>,
     ) -> Result<T> {
-        let (mut client, mut made) = (session.connect().await?, Vec::new());
-        let outcome = async {
-            let card = add_cards(session, &mut client, top, access, &mut made).await?;
-            work(&Self { sandbox: Sandbox { session, card }, top: top.into() }).await
-        };
-        let outcome = outcome.await;
-        for card in made.into_iter().rev() {
-            let _ = client.ask(Request::Remove(session.card(card))).await;
-        }
-        outcome
+        let wish =
+            Wish { read_only: access == Access::Read, git_write: access == Access::Write, ..Wish::default() };
+        let folders = repository::folders(top)?.into_iter().zip(["folder", "store"]);
+        let folders = folders.map(|(folder, part)| (part, folder, wish.clone())).collect();
+        let errand = Errand { folders, ..Errand::named("git") };
+        errand.with(session, async |card| work(&Self { sandbox: Sandbox(card), top: top.into() }).await).await
     }
 
     /// Brings the agent's commits beside the repository. Only what the repository lacks is sent.
@@ -68,32 +54,4 @@ impl<'a> Origin<'a> {
         let bundle = from.sandbox().take(Step::Bundle { place: Place::Clone, tips, known }).await?;
         self.sandbox.give(Step::Receive { top: self.top.clone() }, bundle).await
     }
-}
-
-async fn add_cards(
-    session: &Session,
-    client: &mut Client,
-    top: &Path,
-    access: Access,
-    made: &mut Vec<Name>,
-) -> Result<Name> {
-    let mut add = async |name: String, kind: &str, spec: Spec, arrows| -> Result<_> {
-        let (card, spec) = (session.card(name.parse()?), Spec { temporary: true, ..spec });
-        let new = NewCard { card, kind: kind.into(), spec, secrets: Vec::new(), arrows, answers: None };
-        let Response::Card(view) = client.ask(Request::Add(new.into())).await?.header else {
-            return Err(unexpected());
-        };
-        made.push(view.name.clone());
-        status::check_started(session, &view).map(|()| view.name)
-    };
-    let stem = format!("git-{}", std::process::id());
-    let wish =
-        Wish { read_only: access == Access::Read, git_write: access == Access::Write, ..Wish::default() };
-    let mut arrows = Vec::new();
-    for (folder, part) in repository::folders(top)?.into_iter().zip(["folder", "store"]) {
-        let spec = Spec { folder: Some(folder), ..Spec::default() };
-        arrows.push((add(format!("{stem}-{part}"), "folder", spec, Vec::new()).await?, wish.clone()));
-    }
-    let program = Program { command: vec!["/bin/sh".into()], ..Program::default() };
-    add(stem, "terminal", Spec { program: Some(program), ..Spec::default() }, arrows).await
 }

@@ -269,7 +269,12 @@ impl Router {
         let plan = plan::plan(
             &self.canvas,
             node,
-            Surroundings { home: home.card(card), hidden: home.path(), ambient },
+            Surroundings {
+                home: home.card(card),
+                hidden: home.path(),
+                package: &|hash| home.package(hash),
+                ambient,
+            },
             now,
         );
         let memo =

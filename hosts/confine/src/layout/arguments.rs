@@ -84,8 +84,18 @@ impl Layout {
                 _ => Expected { path: path.into(), write: false, source: None },
             });
         let home = Expected { path: HOME.into(), write: true, source: Some(self.home) };
+        let own = self.own.iter().map(|(at, source)| Expected {
+            path: at.into(),
+            write: false,
+            source: Some(*source),
+        });
         let scratch = self.scratch().map(String::from).collect();
-        Setup { mounts: mounts.chain([home]).collect(), scratch, unix_sockets: self.unix_sockets, limits }
+        Setup {
+            mounts: mounts.chain(own).chain([home]).collect(),
+            scratch,
+            unix_sockets: self.unix_sockets,
+            limits,
+        }
     }
 
     /// The private folders in memory. A card that was granted the real /tmp has that instead.
@@ -97,6 +107,9 @@ impl Layout {
 /// All that is under /run/quiver.
 fn own_files(list: &mut Arguments, plan: &Plan) -> Result<()> {
     list.add("--bind", &[&plan.home, &HOME]);
+    for (at, source) in &plan.mounts {
+        list.add("--ro-bind", &[source, at]);
+    }
     match Path::new(BINARY).canonicalize() {
         Ok(path) => list.add("--ro-bind", &[&path, &QUIVER]),
         // An upgrade has replaced the file, and a file without a name cannot be mounted.

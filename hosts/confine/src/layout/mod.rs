@@ -50,6 +50,8 @@ pub(crate) struct Layout {
     /// Sorted, so that a folder comes before what is in it.
     entries: BTreeMap<PathBuf, Entry>,
     home: Identity,
+    /// What each of the plan's own mounts must show.
+    own: BTreeMap<PathBuf, Identity>,
     unix_sockets: bool,
     pub confinement: Confinement,
 }
@@ -62,10 +64,14 @@ impl Layout {
         let mut layout = Self {
             entries: BTreeMap::new(),
             home: home.cannot("make the card's home")?,
+            own: BTreeMap::new(),
             unix_sockets: true,
             confinement: Confinement { layers, landlock_abi, limits: plan.limits, ..Confinement::default() },
         };
         let hidden: Vec<_> = plan.hidden.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        for (at, source) in &plan.mounts {
+            layout.own.insert(at.clone(), own_mount(at, source, &hidden)?);
+        }
         let folders = merged(&plan.folders);
         for folder in &folders {
             layout.add_folder(folder, &hidden)?;
@@ -240,6 +246,22 @@ fn grants(route: &Route) -> bool {
     route.steps.iter().all(|step| match step {
         Step::Link(at, _) => system::owns_link(at),
         Step::Left(_) => true,
+    })
+}
+
+/// Checks one of [`Plan::mounts`]: it shows a folder of Quiver's state, and covers nothing of the sandbox's own.
+fn own_mount(at: &Path, source: &Path, hidden: &[PathBuf]) -> Result<Identity> {
+    let is_plain = |path: &Path| path.components().all(|part| part != Component::ParentDir);
+    let top = at.strip_prefix("/run/quiver").ok().and_then(|rest| rest.iter().next());
+    let is_free = top.is_some_and(|top| ["home", "files", "bin"].iter().all(|taken| top != *taken));
+    let is_ours = hidden.iter().any(|hidden| source.starts_with(hidden) && source != hidden);
+    if !(is_free && is_ours && is_plain(at) && is_plain(source)) {
+        let cause = format!("{} cannot be shown at {}", shown(source), shown(at));
+        return Err(Error::new(cause, "remove the card and add it again"));
+    }
+    Identity::open(source).and_then(Identity::of).map_err(|error| {
+        let cause = format!("the files for {} cannot be opened: {error}", shown(at));
+        Error::new(cause, "remove the card that they belong to, and add it again")
     })
 }
 
