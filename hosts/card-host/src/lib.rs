@@ -1,1 +1,3 @@
 //! One community card's JavaScript.
+
+pub mod manifest;
