@@ -49,7 +49,6 @@ def set_scene(quiver: Quiver) -> None:
     agent = RealAgent(quiver, "claude-code", "coder", "--in", PROJECT, "--skip-approvals")
     for arrow in ("plan", "tests", "time --tools get_current_time", "github --for 1h"):
         quiver.run("connect", "coder", *arrow.split())
-    quiver.run("restart", "coder")
     agent.model.script(
         PROMPT,
         agent.tool("terminal_run", command="python3 -m unittest -v"),

@@ -102,3 +102,13 @@ def test_a_cli_uses_cards_without_a_question_of_its_own_and_canvas_mode_takes_it
     assert "unasked" in quiver.run("call", "plan", "note_read").stdout
     assert not [tool.name for tool in request.tools if re.search(shell["call"], tool.name)]
     assert not (quiver.cwd / "ran").exists()
+
+
+def test_a_prompt_that_follows_new_arrows_at_once_has_their_tools(quiver, real_agent):
+    """Claude Code lists the first change at once, and the second only after a pause."""
+    quiver.run("add", "todo", "plan")
+    quiver.run("add", "note", "pad")
+    agent = real_agent("claude-code")
+    quiver.run("connect", "agent", "plan")
+    quiver.run("connect", "agent", "pad")
+    assert "mcp__quiver__note_read" in [tool.name for tool in agent.turn().tools]

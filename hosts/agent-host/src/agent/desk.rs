@@ -44,6 +44,8 @@ pub(super) struct Desk {
     typing: Option<Typing>,
     waiters: Vec<Caller>,
     pub(super) hold: Option<String>,
+    /// Until then, prompts wait for the CLI to list its tools again.
+    pub(super) relisting: Option<Instant>,
     pub(super) replies: Vec<(CallId, Result<String, String>)>,
 }
 
@@ -108,7 +110,9 @@ impl Desk {
     pub(super) fn obstacle(&self, tracker: &Tracker, now: Instant) -> Option<&str> {
         self.queue.front()?;
         let ahead = self.typing.as_ref().map(|_| "another prompt is being submitted");
-        self.hold.as_deref().or(ahead).or(tracker.obstacle(now))
+        let stale =
+            self.relisting.filter(|until| now < *until).map(|_| "its CLI has not listed its new tools yet");
+        self.hold.as_deref().or(ahead).or(tracker.obstacle(now)).or(stale)
     }
 
     pub(super) fn advance(&mut self, scene: &mut Scene<'_>) {
@@ -206,7 +210,8 @@ impl Desk {
     pub(super) fn deadline(&self, tracker: &Tracker, now: Instant) -> Option<Instant> {
         let callers = self.queue.iter().map(|(caller, _)| caller).chain(&self.waiters);
         let typing = self.typing.as_ref().and_then(|typing| typing.delivery.deadline(tracker, now));
-        callers.filter_map(|caller| caller.until).chain(typing).min()
+        let relisting = self.relisting.filter(|until| now < *until);
+        callers.filter_map(|caller| caller.until).chain(typing).chain(relisting).min()
     }
 }
 

@@ -26,6 +26,8 @@ use crate::terminal::pty::{Listener, Pty};
 
 /// The kernel stores each memo, so a flood of hooks gets one in this time.
 const MEMO_PAUSE: Duration = Duration::from_secs(1);
+/// How long a prompt waits for the CLI to list changed tools. Claude Code pauses between two listings.
+const RELISTING: Duration = Duration::from_secs(4);
 
 #[derive(Clone)]
 pub(crate) struct Agent {
@@ -81,6 +83,11 @@ impl Agent {
 
     pub(crate) fn listed_tools(&self) {
         self.shared.change(|state, _| state.tracker.startup.lacks.tools = false);
+    }
+
+    pub(crate) fn has_stale_tools(&self, is_stale: bool) {
+        let is_awaited = is_stale && self.shared.setup.ready.tools;
+        self.shared.change(|state, now| state.desk.relisting = is_awaited.then_some(now + RELISTING));
     }
 
     pub(crate) fn hook(&self, event: &str, body: &[u8]) {

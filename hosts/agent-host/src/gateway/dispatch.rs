@@ -65,6 +65,7 @@ impl Gateway {
                     self.agent.iter().for_each(Agent::listed_tools);
                     let catalog = self.catalog();
                     super::lock(&self.listed).insert(client.set, catalog.digest(client.set));
+                    self.note_staleness();
                     Ok(catalog.list(client.set, era))
                 }
                 Some(_) => Err(ErrorData::invalid_params("unknown cursor: the list has one page", None)),

@@ -67,6 +67,14 @@ impl Gateway {
 
     pub(crate) fn show(&self, peers: Vec<Peer>) {
         self.catalog.send_replace(Arc::new(Catalog::new(peers, self.has_pair)));
+        self.note_staleness();
+    }
+
+    /// Tells the agent whether its CLI has yet to list a change. One with the fixed pair never needs to.
+    fn note_staleness(&self) {
+        let Some(agent) = self.agent.as_ref().filter(|_| !self.has_pair) else { return };
+        let (listed, catalog) = (lock(&self.listed), self.catalog());
+        agent.has_stale_tools(listed.iter().any(|(set, digest)| catalog.digest(*set) != *digest));
     }
 
     pub(crate) fn reply(&self, id: CallId, outcome: Outcome, payload: Bytes) {
