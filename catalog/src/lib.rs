@@ -1,5 +1,7 @@
 //! Fetches, hashes, pins, verifies and searches cards, MCP servers and skills.
 
+pub mod git;
 pub mod http;
+pub mod source;
 pub mod store;
 pub mod tree;

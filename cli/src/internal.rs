@@ -16,6 +16,9 @@ pub(crate) enum Part {
         cli: String,
         since: u64,
     },
+    FetchCommit {
+        address: String,
+    },
     Git {
         step: String,
     },
@@ -38,6 +41,7 @@ impl Part {
         match self {
             Self::Kernel => kernel()?,
             Self::Meter { cli, since } => crate::usage::logs::print(&cli, wire::time::Time(since))?,
+            Self::FetchCommit { address } => crate::fetch::inside(&address)?,
             Self::Git { step } => crate::worktree::inside::run(&step)?,
             Self::Spawner => return Ok(confine::spawner_main()),
             Self::Init => return Ok(confine::init_main()),

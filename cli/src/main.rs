@@ -12,6 +12,7 @@ mod commands;
 mod console;
 mod doctor;
 mod errand;
+mod fetch;
 mod inside;
 mod internal;
 mod keyring;
