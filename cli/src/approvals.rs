@@ -6,11 +6,13 @@ use serde_json::json;
 use similar::TextDiff;
 use wire::{
     control::{Answer, Request, Response},
+    ids::Name,
     json::{Object, items},
+    kind::Gift,
     view::{Approval, ToolChange},
 };
 
-use crate::{Result, output, session::Session, status};
+use crate::{Result, arrows, output, requests, session::Session, status, team};
 
 #[derive(clap::Args)]
 pub(crate) struct Approve {
@@ -22,12 +24,31 @@ pub(crate) struct Approve {
     /// Stop asking about this tool on this arrow
     #[arg(long)]
     always: bool,
+    /// For a requested card: more arguments for `quiver add`, such as --env K=V
+    #[arg(last = true)]
+    more: Vec<String>,
 }
 
 impl Approve {
     pub(crate) async fn run(self, session: &Session) -> Result<()> {
         let answer = self.lasts.map_or(if self.always { Answer::Always } else { Answer::Once }, Answer::For);
-        session.tell(Request::Answer { id: self.id, answer }).await
+        let approval = all(session, None).await?.into_iter().find(|approval| approval.id == self.id.trim());
+        if let Some((approval, wanted)) = approval.as_ref().and_then(|it| Some((it, it.wanted.as_ref()?))) {
+            return requests::approve(session, approval, wanted, &self.more);
+        }
+        if !self.more.is_empty() {
+            return Err("only a request for a card takes further arguments; leave them out".into());
+        }
+        let Some(arrow) = approval.and_then(|it| it.arrow).filter(|arrow| arrow.gift == Gift::Folder) else {
+            return session.tell(Request::Answer { id: self.id, answer }).await;
+        };
+        let session = &session.within(arrow.workspace);
+        session.confirm(&arrows::warnings(
+            session.find(&arrow.to).await?.path.as_deref(),
+            arrow.terms.git_write,
+        ))?;
+        session.tell(Request::Answer { id: self.id, answer }).await?;
+        team::offer_restart(session, &arrow.from, "it gets the folder").await
     }
 }
 
@@ -65,14 +86,19 @@ pub(crate) async fn list_muted(session: &Session) -> Result<()> {
     })
 }
 
-pub(crate) async fn list(session: &Session) -> Result<()> {
+async fn all(session: &Session, workspace: Option<Name>) -> Result<Vec<Approval>> {
     let mut client = session.connect().await?;
-    let mut response = client.ask(Request::Approvals { workspace: session.workspace.clone() }).await?;
+    let mut response = client.ask(Request::Approvals { workspace }).await?;
     let mut approvals = Vec::new();
     while let Response::Approval(approval) = response.header {
         approvals.push(*approval);
         response = client.next().await?;
     }
+    Ok(approvals)
+}
+
+pub(crate) async fn list(session: &Session) -> Result<()> {
+    let approvals = all(session, session.workspace.clone()).await?;
     session.show(&approvals, || {
         approvals.iter().for_each(show);
         output::line(if approvals.is_empty() {
@@ -84,7 +110,7 @@ pub(crate) async fn list(session: &Session) -> Result<()> {
 }
 
 fn show(approval: &Approval) {
-    let is_default = approval.workspace == wire::ids::Name::default_workspace();
+    let is_default = approval.workspace == Name::default_workspace();
     let place = if is_default { String::new() } else { format!(" (workspace {})", approval.workspace) };
     output::line(format_args!("{}  {}{place}", approval.id, approval.summary));
     let details = approval
@@ -93,6 +119,26 @@ fn show(approval: &Approval) {
         .map(|arguments| spread(arguments, 0))
         .chain(approval.changes.iter().map(diff));
     details.for_each(|text| output::write(output::quoted("    | ", &text).as_bytes()));
+    approval.arrow.iter().for_each(|arrow| output::line(format_args!("    {}", arrows::describe(arrow))));
+    if !approval.opens.is_empty() {
+        output::line("    this would become reachable:");
+        arrows::show_steps(&approval.opens);
+    }
+    if let Some(wanted) = &approval.wanted {
+        let words = requests::command(wanted).unwrap_or_default();
+        output::line(format_args!("    approving runs: quiver {}", words.join(" ")));
+        match &wanted.share {
+            Some(names) if !names.is_empty() => {
+                output::line(format_args!("    it would get: {}", output::joined(names, ", ")))
+            }
+            None if wanted.kind == "agent" => {
+                output::line(format_args!("    it would get the folders and sites of {}", approval.from))
+            }
+            _ => {}
+        }
+        let reason = wanted.options.get("reason");
+        reason.iter().for_each(|reason| output::write(output::quoted("    it says | ", reason).as_bytes()));
+    }
 }
 
 fn diff(change: &ToolChange) -> String {

@@ -103,7 +103,7 @@ pub(crate) fn describe(arrow: &ArrowView) -> String {
     format!("{} → {}: {}", arrow.from, arrow.to, arrow.gives)
 }
 
-fn show_steps<'a>(steps: impl IntoIterator<Item = &'a Reached>) {
+pub(crate) fn show_steps<'a>(steps: impl IntoIterator<Item = &'a Reached>) {
     output::table(
         steps
             .into_iter()

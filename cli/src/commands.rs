@@ -81,6 +81,15 @@ pub(crate) enum Command {
     Send(crate::send::Send),
     /// Inside an agent's sandbox: list its tools, or call one
     Tool(crate::inside::tool::Tool),
+    /// Inside an agent's sandbox, for a CLI's hook: fail with status 2 while the agent is in canvas mode
+    #[command(hide = true)]
+    Gate,
+    /// Change an agent's switches
+    Set(crate::team::Set),
+    /// Stop a card and all that it spawned where they stand, or the whole workspace
+    Pause { card: Option<Name> },
+    /// Let paused cards go on
+    Resume { card: Option<Name> },
     /// Show what an agent has changed: its commits, and what it has not committed
     Diff(worktree::diff::Show),
     /// Preview the commits of an agent's private clone, and land them on your branch
@@ -91,7 +100,7 @@ pub(crate) enum Command {
     Usage(usage::Usage),
     /// Show or set a workspace's budget. Once it is spent, further prompts are held
     Budget(usage::budget::Budget),
-    /// List the questions that wait for you: calls, refused hosts and changed tools
+    /// List the questions that wait for you: calls, refused hosts, changed tools and the requests of agents
     Approvals,
     /// Say yes to a question
     Approve(approvals::Approve),
@@ -171,6 +180,10 @@ impl Command {
             Self::Forward(forward) => forward.run(session).await?,
             Self::Send(send) => send.run(session).await?,
             Self::Tool(tool) => tool.run(session)?,
+            Self::Gate => return Ok(crate::inside::gate::run()),
+            Self::Set(set) => set.run(session).await?,
+            Self::Pause { card } => crate::team::pause(session, card, true).await?,
+            Self::Resume { card } => crate::team::pause(session, card, false).await?,
             Self::Approvals => approvals::list(session).await?,
             Self::Approve(approve) => approve.run(session).await?,
             Self::Deny(deny) => deny.run(session).await?,

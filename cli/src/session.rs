@@ -23,7 +23,7 @@ pub(crate) struct Session {
     pub(crate) yes: bool,
     /// Go on after warnings, and accept nothing else. The page passes this once it has shown them.
     #[arg(long, global = true, hide = true)]
-    despite_warnings: bool,
+    pub(crate) despite_warnings: bool,
     /// The request that the added card approves. `approve` passes this.
     #[arg(long, global = true, hide = true)]
     pub(crate) answers: Option<String>,
@@ -40,6 +40,10 @@ impl Session {
     /// For offers that `--yes` was not meant for.
     pub(crate) fn without_yes(&self) -> Self {
         Self { yes: false, workspace: self.workspace.clone(), answers: self.answers.clone(), ..*self }
+    }
+
+    pub(crate) fn within(&self, workspace: Name) -> Self {
+        Self { workspace: Some(workspace), answers: self.answers.clone(), ..*self }
     }
 
     pub(crate) fn card(&self, name: Name) -> CardRef {

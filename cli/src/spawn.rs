@@ -1,19 +1,59 @@
 //! The cards that another card may spawn without asking. This runs in the kernel's process.
 
+use agent_host::adapter::{self, setting};
 use wire::{
     ask::Wanted,
     canvas::{Card, Spec},
     home::Home,
 };
 
+use crate::{
+    add,
+    program::{self, user::User},
+    requests,
+};
+
+/// What a helper takes over from the agent that spawns it. A private clone is not among these.
+const HELPER_SETTINGS: [&str; 4] =
+    [setting::CLI, setting::PROGRAM_WORDS, setting::SKIP_APPROVALS, setting::PERSONAL];
+
 /// The spec of the wanted card, or nothing if only the user can add it.
-pub(crate) fn draft(_: &Home, maker: &Card, wanted: &Wanted) -> Result<Option<Spec>, String> {
+pub(crate) fn draft(home: &Home, maker: &Card, wanted: &Wanted) -> Result<Option<Spec>, String> {
     let Spec { package, grants, .. } = maker.spec.clone();
     match wanted.kind.as_str() {
         "note" | "todo" | "kanban" | "sticky" => Ok(Some(Spec::default())),
         "card" if maker.kind == "card" => {
             Ok(Some(Spec { package, grants, settings: wanted.options.clone(), ..Spec::default() }))
         }
-        kind => Err(format!("{} cannot spawn a card of the kind {kind:?}", maker.name)),
+        kind if maker.kind == "card" => Err(format!("a community card cannot spawn a {kind} card")),
+        "terminal" => terminal(maker).map(Some).map_err(|error| error.to_string()),
+        "agent" => helper(home, maker, wanted),
+        _ => requests::command(wanted).map(|_| None),
     }
+}
+
+/// It is held to its maker's limits.
+fn terminal(maker: &Card) -> crate::Result<Spec> {
+    let mut program = program::find_for(&User::current()?, &[add::shell()], &[])?;
+    program.limits = maker.spec.program.as_ref().map(|program| program.limits).unwrap_or_default();
+    Ok(Spec { program: Some(program), ..Spec::default() })
+}
+
+/// A copy of its maker needs no approval. Another CLI comes with a login and hosts that the maker lacks.
+fn helper(home: &Home, maker: &Card, wanted: &Wanted) -> Result<Option<Spec>, String> {
+    let (own, asked) = (maker.spec.settings.get(setting::CLI), wanted.options.get("cli"));
+    if maker.spec.program.is_some() && asked.is_none_or(|cli| Some(cli) == own) {
+        let mut settings = maker.spec.settings.clone();
+        settings.retain(|key, _| HELPER_SETTINGS.contains(&key.as_str()));
+        let canvas_mode = wanted.options.contains_key("canvas_mode");
+        return Ok(Some(Spec {
+            program: maker.spec.program.clone(),
+            settings,
+            canvas_mode,
+            ..Spec::default()
+        }));
+    }
+    requests::command(wanted)?;
+    asked.map(|id| adapter::find(home, id)).transpose()?;
+    Ok(None)
 }

@@ -77,6 +77,8 @@ fn state(card: &CardView) -> String {
         _ => serde_json::json!(card.state),
     };
     let word = word.as_str().unwrap_or_default().to_owned();
+    let word = if card.paused { "paused".into() } else { word };
+    let word = if card.canvas_mode { word + ", canvas mode" } else { word };
     if card.restart_owed { word + ", restart owed" } else { word }
 }
 
@@ -119,6 +121,7 @@ fn details(card: &CardView, all: bool) -> String {
         add("prompts wait", activity.waiting.clone().filter(|_| card.held.is_none()).unwrap_or_default());
     }
     add("prompts are held", card.held.clone().unwrap_or_default());
+    add("spawned by", card.maker.iter().filter(|_| all).map(ToString::to_string).collect());
     if card.restarts > 0 {
         add("restarts", card.restarts.to_string());
     }

@@ -306,7 +306,9 @@ pub struct Passage {
 
 /// A card's program asks for a connection.
 pub fn dial(canvas: &Canvas, node: &Node, host: &Host, port: u16, now: Time) -> Option<Passage> {
-    let sites = canvas.gifts(node, now).filter(|(_, site)| covers(site, host, port) && may_dial(node, host));
+    let sites = canvas
+        .gifts(node, now)
+        .filter(|(_, site)| covers(site, host, port) && may_dial(node, host) && !node.card.spec.paused);
     let passages = sites.map(|(arrow, site)| {
         let rules =
             site.card.spec.hosts.iter().filter(|rule| rule.covers_port(port) && may_dial(node, &rule.host));

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use agent_host::adapter::{Adapter, Tested};
 use wire::{
+    canvas::Spec,
     ids::Name,
     view::{ArrowView, CardView},
 };
@@ -57,13 +58,15 @@ impl Agent {
     pub(super) async fn add(mut self, session: &Session) -> Result<CardView> {
         let copied = arrows_of(session, self.like.as_ref()).await?;
         if self.external {
-            return Draft { copied, ..Draft::default() }.add(session, self.name, "agent").await;
+            let spec = Spec { canvas_mode: self.switches.canvas_mode, ..Spec::default() };
+            return Draft { copied, ..Draft::new(spec) }.add(session, self.name, "agent").await;
         }
         let draft = match self.cli.clone() {
             Some(id) => self.draft_cli(session, &id)?,
             None => self.process.draft(session, &self.command)?,
         };
-        let draft = Draft { copied, ..draft };
+        let mut draft = Draft { copied, ..draft };
+        draft.spec.canvas_mode = self.switches.canvas_mode;
         if self.clone.worktree {
             toolchains::offer(session).await?;
             return self.clone.add(session, self.name, draft).await;

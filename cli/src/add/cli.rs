@@ -12,8 +12,8 @@ pub(crate) struct Switches {
     /// Turn off the CLI's own permission questions. Arrows and Quiver's questions still hold
     #[arg(long, requires = "cli")]
     pub(crate) skip_approvals: bool,
-    /// Take away the CLI's own shell and web tools, so that it has to use cards for those
-    #[arg(long, requires = "cli")]
+    /// Let it open cards and share what it holds, and take away its CLI's own shell and web tools
+    #[arg(long)]
     pub(crate) canvas_mode: bool,
     /// Copy in your own global instructions, commands and settings for the CLI. Your login is not among them
     #[arg(long, requires = "cli")]
@@ -44,6 +44,7 @@ impl Cli {
             }
             settings.extend(is_on.then(|| (key.into(), setting::ON.into())));
         }
+        settings.remove(setting::CANVAS_MODE);
         let mut reads = Vec::new();
         if switches.my_settings {
             let files = personal(user, &adapter);

@@ -19,8 +19,8 @@ use crate::{
 };
 
 /// The settings that keys of the file stand for.
-const SETTINGS: [&str; 5] =
-    [setting::CLI, setting::CANVAS_MODE, setting::PROGRAM_WORDS, setting::SKIP_APPROVALS, setting::PERSONAL];
+const SETTINGS: [&str; 4] =
+    [setting::CLI, setting::PROGRAM_WORDS, setting::SKIP_APPROVALS, setting::PERSONAL];
 const HIDDEN: &str = "PASSWORD";
 
 /// Without its content and its place. What was left out is added to `notes`.
@@ -33,7 +33,7 @@ pub(super) fn describe(user: &User, card: &canvas::Card, notes: &mut Vec<String>
         external: spec.program.is_none() && kind == "agent",
         cli: spec.settings.get(setting::CLI).cloned(),
         skip_approvals: is_on(setting::SKIP_APPROVALS),
-        canvas_mode: is_on(setting::CANVAS_MODE),
+        canvas_mode: spec.canvas_mode,
         my_settings: spec.settings.contains_key(setting::PERSONAL),
         path: spec.folder.as_deref().map(|path| portable(user, path)),
         hosts: spec.hosts.iter().map(ToString::to_string).collect(),

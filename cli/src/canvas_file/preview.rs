@@ -63,6 +63,9 @@ fn details(plan: &Plan, card: &Card) -> Vec<String> {
     if spec.settings.contains_key(setting::SKIP_APPROVALS) {
         details.push("with the CLI's own permission questions turned off".into());
     }
+    if spec.canvas_mode {
+        details.push("in canvas mode: it can open cards, and share what it holds with them".into());
+    }
     let given = reach::reach(&plan.canvas, node, &Default::default(), Time::now()).given;
     details.extend(
         given.iter().filter(|gift| !reach::ALWAYS.contains(&gift.as_str())).map(|gift| format!("has {gift}")),

@@ -50,10 +50,13 @@ pub(super) fn resolve(user: &User, card: &Card, at: At) -> Result<Resolved> {
             (resolved.spec, resolved.ready) =
                 add::site(&card.hosts, ready).map_err(|why| at.fault(key, why))?;
         }
-        "agent" if card.external => at.only("an external agent", |key| key == "external")?,
+        "agent" if card.external => {
+            at.only("an external agent", |key| ["external", "canvas_mode"].contains(&key))?
+        }
         "agent" | "terminal" | "mcp" => resolved = program(user, card, at)?,
         _ => {}
     }
+    resolved.spec.canvas_mode = card.canvas_mode;
     Ok(resolved)
 }
 
@@ -83,7 +86,7 @@ fn program(user: &User, card: &Card, at: At) -> Result<Resolved> {
         arguments = std::mem::replace(&mut command, vec![word]);
         process.read.extend(cli.reads.iter().cloned());
     } else {
-        at.only("an agent without `cli`", |key| !CLI.contains(&key))?;
+        at.only("an agent without `cli`", |key| key == "canvas_mode" || !CLI.contains(&key))?;
         match &*card.kind {
             _ if !command.is_empty() => {}
             "terminal" => command.push(add::shell()),

@@ -1,5 +1,6 @@
 //! The commands that run inside an agent's sandbox. They reach its endpoint, and never the kernel's socket.
 
+pub(crate) mod gate;
 pub(crate) mod hook;
 pub(crate) mod tool;
 

@@ -22,6 +22,7 @@ use crate::Result;
 const COMMANDS: &[&str] = &[
     "add",
     "apply",
+    "approve",
     "clis",
     "connect",
     "diff",
@@ -32,6 +33,7 @@ const COMMANDS: &[&str] = &[
     "report",
     "rm",
     "send",
+    "set",
     "sites",
     "toolchains",
     "usage",

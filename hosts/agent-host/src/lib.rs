@@ -10,10 +10,11 @@ pub mod terminal;
 use std::io::{self, ErrorKind};
 
 use wire::{
-    host::{Channel, Down, Stream, Up},
+    host::{Channel, Down, Outcome, Stream, Up},
     link::Frame,
 };
 
+pub use crate::gateway::OWN_TOOL_REFUSAL;
 use crate::{
     agent::{Agent, Memo, Setup},
     gateway::Gateway,
@@ -36,10 +37,22 @@ pub async fn run() -> io::Result<()> {
     let mut gateway = Gateway::new(start.token, setup.tool_pair, up.clone());
     // A hold can come before the terminal does.
     let (mut terminal, mut hold) = (None, None);
+    let (mut peers, mut canvas_mode) = (Vec::new(), false);
     while let Some(Frame { header, payload, mut descriptors }) = link.next().await? {
         let mut given = || descriptors.pop().ok_or(io::Error::from(ErrorKind::InvalidData));
         match header {
-            Down::View(peers) => gateway.show(peers),
+            Down::Own(card) => {
+                canvas_mode = card.spec.canvas_mode;
+                gateway.show(peers.clone(), canvas_mode);
+            }
+            Down::View(now) => {
+                peers = now;
+                gateway.show(peers.clone(), canvas_mode);
+            }
+            Down::Answer { id, denial: None } => gateway.reply(id, Outcome::Text, payload),
+            Down::Answer { id, .. } => {
+                gateway.reply(id, Outcome::Failed, [b"Quiver: ", &payload[..], b"."].concat().into())
+            }
             Down::Reply { id, outcome } => gateway.reply(id, outcome, payload),
             Down::Progress { id } => gateway.progress(id, payload),
             Down::Give(Channel::Endpoint) => gateway.serve_http(given()?)?,

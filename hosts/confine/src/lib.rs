@@ -22,6 +22,7 @@ pub use self::landlock::GOVERNS_SOCKETS;
 pub use error::Error;
 pub use host::{confine_host, shield};
 pub use init::{Run, Stdio, init_main};
+pub use limits::Frozen;
 pub use process::Process;
 pub use sandbox::{Child, Sandbox};
 pub use spawner::{Spawner, bwrap::find_bwrap, serve::spawner_main};

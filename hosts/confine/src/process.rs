@@ -30,6 +30,11 @@ impl Process {
         self.ended().await;
     }
 
+    /// Stops it where it stands, or lets it go on.
+    pub fn pause(&self, paused: bool) {
+        let _ = pidfd_send_signal(self.pidfd.get_ref(), if paused { Signal::STOP } else { Signal::CONT });
+    }
+
     pub(crate) fn start_kill(&self) {
         // This fails only if it has ended already.
         let _ = pidfd_send_signal(self.pidfd.get_ref(), Signal::KILL);

@@ -166,6 +166,11 @@ impl Sandbox {
         self.tree.usage()
     }
 
+    /// Stops every program until the result is dropped. This blocks.
+    pub fn freeze(&self) -> crate::Frozen {
+        self.tree.freeze()
+    }
+
     /// Resolves when the whole tree is gone, with the reason if a limit ended it.
     pub async fn ended(&self) -> Option<String> {
         // An init does not end before all else in its namespace has.

@@ -26,6 +26,7 @@ pub(crate) struct Cell {
     pub(super) secrets: Arc<Secrets>,
     network: Network,
     login: Option<Share>,
+    frozen: tokio::sync::Mutex<Option<confine::Frozen>>,
 }
 
 impl Cell {
@@ -62,7 +63,17 @@ impl Cell {
                 .env
                 .extend(secrets.values.get(&secret.name).map(|value| (secret.name.clone(), value.clone())));
         }
-        Ok(Arc::new(Self { sandbox, plan, launch, spec: card.spec, setup, secrets, network, login }))
+        Ok(Arc::new(Self {
+            sandbox,
+            plan,
+            launch,
+            spec: card.spec,
+            setup,
+            secrets,
+            network,
+            login,
+            frozen: None.into(),
+        }))
     }
 
     /// A sandbox in which to run a command beside the card's program. Nothing, if the card has no keeper.
@@ -86,9 +97,7 @@ impl Cell {
 
     pub(super) fn standing(&self, due: &Due) -> Standing {
         match due.plan.as_ref().map_or(Standing::Revoked, |plan| standing(&self.plan, plan)) {
-            Standing::Current
-                if self.spec != (Spec { paused: self.spec.paused, ..due.card.spec.clone() }) =>
-            {
+            Standing::Current if launched_with(&self.spec) != launched_with(&due.card.spec) => {
                 Standing::Behind
             }
             other => other,
@@ -116,6 +125,13 @@ impl Cell {
         self.sandbox.run(run).await.map_err(|error| error.to_string())
     }
 
+    pub(super) async fn pause(&self, paused: bool) {
+        let (mut frozen, sandbox) = (self.frozen.lock().await, self.sandbox.clone());
+        if paused != frozen.is_some() {
+            *frozen = crate::blocking(move || Ok(paused.then(|| sandbox.freeze()))).await.unwrap_or_default();
+        }
+    }
+
     pub(super) async fn set_loopbacks(&self, wanted: BTreeMap<SocketAddr, Host>) {
         self.network.set_loopbacks(wanted).await;
     }
@@ -138,6 +154,12 @@ impl Cell {
             login.leave().await;
         }
     }
+}
+
+/// The parts of a spec that a program gets only at its start.
+fn launched_with(spec: &Spec) -> Spec {
+    let has_cli = spec.settings.contains_key(wire::canvas::CLI);
+    Spec { paused: false, canvas_mode: spec.canvas_mode && has_cli, ..spec.clone() }
 }
 
 /// Adds the token and what the card's kind wants to a plan, and fetches the secrets. This blocks.

@@ -74,6 +74,10 @@ impl Link {
         Ok(Self { post: post.clone(), process, port, outbox, pump, ending: None, last_output })
     }
 
+    pub(super) fn pause(&self, paused: bool) {
+        self.process.pause(paused);
+    }
+
     /// Safe to cancel, and to call again.
     pub(super) async fn ended(&mut self) -> Ending {
         if self.ending.is_none() {

@@ -112,9 +112,11 @@ impl Keeper {
 
     /// Returns once all of the run's processes are gone, with the time at which it had become ready.
     async fn run_once(&mut self) -> (Turn, Option<Instant>) {
-        if let Some(reason) =
-            self.post.due().await.ok().and_then(|mut due| due.card.spec.settings.remove(UNFINISHED))
-        {
+        let held_back = |mut due: Due| {
+            let paused = due.card.spec.paused.then(|| "it is paused; `quiver resume` starts it".into());
+            due.card.spec.settings.remove(UNFINISHED).or(paused)
+        };
+        if let Some(reason) = self.post.due().await.ok().and_then(held_back) {
             return (Turn::Ended(Ending::Unfinished(reason)), None);
         }
         let mut run = match Run::start(&self.post).await {
@@ -201,7 +203,9 @@ impl Keeper {
                 }
                 for cell in self.spares.iter().filter_map(Weak::upgrade).chain(own) {
                     cell.set_loopbacks(due.loopbacks.clone()).await;
+                    cell.pause(due.card.spec.paused).await;
                 }
+                run.inspect(|run| run.pause_host(due.card.spec.paused));
                 let is_behind = own_standing == Some(Standing::Behind);
                 // A card that is down, or not up yet, has nothing to lose, and the change may be what it lacked.
                 if run.is_none() || (is_behind && *self.state.borrow() != State::Ready) {

@@ -173,6 +173,12 @@ impl Run {
         Ok((listener.into(), self.post.shared.lasting_token(card.id, false).await?))
     }
 
+    /// A community card's code runs in its host. Any other host goes on, and serves the screen.
+    pub(super) fn pause_host(&self, paused: bool) {
+        let runs_code = self.post.kind.takes.contains(&Gift::Messages);
+        self.host.iter().filter(|_| runs_code).for_each(|host| host.pause(paused));
+    }
+
     /// Resolves when the card can no longer work. Safe to cancel.
     pub(super) async fn ended(&mut self) -> Ending {
         let Some(host) = &mut self.host else { return Ending::HostEnded };

@@ -44,9 +44,10 @@ impl Router {
             let mut entry = self.entry(Party::Card(card), Party::User, "tunnel.open", Verdict::Deny);
             entry.to = site.map_or_else(|| target.to_string(), |site| site.name().to_string());
             let refusal = format!("no arrow gives {} the site {target}", entry.from);
-            if !decide::may_dial(node, &host) {
-                self.ledger.note(entry.because(format!("{what}: it lacks the permission")), &[]);
-                return self.refuse_dial(at, id, &format!("the card has no permission to reach {target}"));
+            if node.card.spec.paused || !decide::may_dial(node, &host) {
+                let why = if node.card.spec.paused { "it is paused" } else { "it lacks the permission" };
+                self.ledger.note(entry.because(format!("{what}: {why}")), &[]);
+                return self.refuse_dial(at, id, &format!("the card cannot reach {target}: {why}"));
             }
             self.ledger.note(entry.because(format!("{what}: there is no arrow")), &[]);
             let next = self.request_site(card, host, port);

@@ -32,6 +32,7 @@ pub mod setting {
     /// How many words of the command name the program, if more than one. The rest are the user's arguments.
     pub const PROGRAM_WORDS: &str = "program_words";
     pub const SKIP_APPROVALS: &str = "skip_approvals";
+    /// Not stored: a launch has it when the card is in canvas mode.
     pub const CANVAS_MODE: &str = "canvas_mode";
     /// The folder to start in.
     pub const WORKDIR: &str = "workdir";
@@ -52,7 +53,9 @@ pub fn prepare(launch: &mut Launch<'_>, plan: &mut Plan) -> Result<(), String> {
     let (Some(id), Some(program)) = (spec.settings.get(setting::CLI), &spec.program) else { return Ok(()) };
     let adapter = find(launch.home, id)?;
     launch.setup = serde_json::to_string(&adapter.status).map_err(|error| error.to_string())?;
-    apply(&adapter, program, &spec.settings, &Memo::read(launch.memo), plan)
+    let mut settings = spec.settings.clone();
+    settings.insert(setting::CANVAS_MODE.into(), if spec.canvas_mode { setting::ON } else { "off" }.into());
+    apply(&adapter, program, &settings, &Memo::read(launch.memo), plan)
 }
 
 fn apply(

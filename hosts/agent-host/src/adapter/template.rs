@@ -13,7 +13,8 @@ use wire::{
 
 use crate::agent::PROGRAM;
 
-const BLANKS: &str = "url, third_party_url, token, hook, files, home, workdir, env.NAME and env.NAME[-20:]";
+const BLANKS: &str =
+    "url, third_party_url, token, hook, gate, files, home, workdir, env.NAME and env.NAME[-20:]";
 
 /// One word of a command. It may hold blanks, but not the token.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -117,6 +118,7 @@ impl Blanks<'_> {
             "third_party_url" => variable(URL_VARIABLE) + THIRD_PARTY_PATH,
             "token" => variable(TOKEN_VARIABLE),
             "hook" => format!("{PROGRAM} hook"),
+            "gate" => format!("{PROGRAM} gate"),
             "files" => FILES.into(),
             "home" => HOME.into(),
             "workdir" => self.workdir.into(),

@@ -29,6 +29,8 @@ pub const ENDPOINT_FILE: &str = "endpoint";
 
 /// A hook's JSON is posted to this path of the endpoint, followed by its event.
 pub const HOOK_PATH: &str = "/hook/";
+/// This event is refused in canvas mode. `quiver gate` posts it before a CLI uses its own shell or web tool.
+pub const GATE_EVENT: &str = "gate";
 pub const HOOK_BYTES: usize = 1 << 20;
 /// A question or an answer in a hook.
 pub const HOOK_TEXT_BYTES: usize = 64 << 10;

@@ -12,6 +12,7 @@ use tokio::sync::{
     oneshot,
 };
 use wire::{
+    ask::Ask,
     host::{Outcome, Up},
     ids::CallId,
     link::{Frame, Sender},
@@ -122,6 +123,11 @@ impl Pending {
     pub(super) async fn call(&mut self, tool: String, card: Option<String>, arguments: Bytes) {
         let call = Up::Call { id: self.id, tool, card, wants_progress: self.notices.is_some() };
         self.with_kernel = self.calls.0.up.send(Frame::new(call, arguments)).await.is_ok();
+    }
+
+    /// The kernel carries an ask out even if the client gives up.
+    pub(super) async fn ask(&mut self, ask: Ask) {
+        let _ = self.calls.0.up.send(Up::Ask { id: self.id, ask }.into()).await;
     }
 
     /// Safe to cancel. Only after `Progress` may it be called again.

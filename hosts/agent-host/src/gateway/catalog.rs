@@ -12,6 +12,7 @@ use wire::{
 };
 
 use super::{
+    canvas,
     headers::{self, Mirror},
     message::Era,
     pair,
@@ -37,6 +38,7 @@ pub(super) struct Catalog {
     tools: Vec<Listed>,
     /// The answer of `quiver_connections`.
     pub(super) connections: String,
+    pub(super) canvas_mode: bool,
 }
 
 struct Listed {
@@ -50,7 +52,7 @@ struct Listed {
 }
 
 impl Catalog {
-    pub(super) fn new(mut peers: Vec<Peer>, has_pair: bool) -> Self {
+    pub(super) fn new(mut peers: Vec<Peer>, has_pair: bool, canvas_mode: bool) -> Self {
         // A community card cannot take the name of one of our tools.
         peers.sort_by_key(|peer| peer.third_party);
         let connections = json!({"connections": peers.iter().map(describe).collect::<Vec<_>>()}).to_string();
@@ -60,9 +62,14 @@ impl Catalog {
         });
         let mut names = HashSet::new();
         let own = [connections_tool()].into_iter().chain(pair::tools().into_iter().filter(|_| has_pair));
+        let own = own.chain(canvas_mode.then(canvas::tools).into_iter().flatten());
         let tools = own.map(|tool| (Set::Builtin, tool)).chain(given);
         let tools = tools.filter(|(_, tool)| names.insert(tool.name.clone()));
-        Self { tools: tools.filter_map(|(set, tool)| Listed::new(set, tool)).collect(), connections }
+        Self {
+            tools: tools.filter_map(|(set, tool)| Listed::new(set, tool)).collect(),
+            connections,
+            canvas_mode,
+        }
     }
 
     /// Where a tool belongs. Nothing, if that cannot be told: the kernel will refuse it on either endpoint.

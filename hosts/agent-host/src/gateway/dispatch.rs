@@ -13,6 +13,7 @@ use wire::{
 use super::{
     Gateway,
     calls::{Scope, Step},
+    canvas,
     catalog::{CONNECTIONS, Set},
     lifecycle,
     message::{self, Era, Event, Events, Message, Pieces},
@@ -54,7 +55,7 @@ impl Gateway {
         };
         let era = message.era();
         let answer = match (&*message.method, message.check_context()) {
-            ("initialize", _) => lifecycle::answer(message.text).await,
+            ("initialize", _) => lifecycle::answer(message.text, self.catalog().canvas_mode).await,
             (_, Err(why)) => return Some(only(Event::Rejection(why, Some(id.into())))),
             ("tools/call", _) => return Some(self.call(client, source, id, message).await),
             ("subscriptions/listen", _) if era == Era::Stateless => {
@@ -70,7 +71,7 @@ impl Gateway {
                 }
                 Some(_) => Err(ErrorData::invalid_params("unknown cursor: the list has one page", None)),
             },
-            _ => lifecycle::answer(message.text).await,
+            _ => lifecycle::answer(message.text, self.catalog().canvas_mode).await,
         };
         Some(only(match answer {
             Ok(result) => Event::Reply(message::result(id, era, result.into())),
@@ -146,7 +147,13 @@ impl Gateway {
         let card = if tool.contains("__") { None } else { card(&arguments) };
         let token = message.progress_token().map(String::from);
         let mut pending = self.calls.open(&client.scope, &id, token.is_some());
-        pending.call(tool, card, arguments).await;
+        let ask = self.catalog().canvas_mode.then(|| canvas::ask(&tool, &arguments)).flatten();
+        let is_ask = ask.is_some();
+        match ask {
+            Some(Ok(ask)) => pending.ask(ask).await,
+            Some(Err(why)) => return at_once(Outcome::Failed, why),
+            None => pending.call(tool, card, arguments).await,
+        }
         let events = stream::unfold(Some((pending, id, token)), move |state| async move {
             let (mut pending, id, token) = state?;
             loop {
@@ -157,6 +164,7 @@ impl Gateway {
                         }
                     }
                     Step::Done(outcome, payload) => {
+                        let payload = if is_ask { canvas::words(payload) } else { payload };
                         return Some((Event::Reply(message::outcome(&id, era, outcome, payload)), None));
                     }
                     Step::Cancelled => return None,

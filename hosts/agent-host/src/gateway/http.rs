@@ -43,7 +43,7 @@ use super::{
     response::{self, NOTICE_SILENCE, Response, refusal},
 };
 
-use crate::agent::HOOK_PATH;
+use crate::agent::{GATE_EVENT, HOOK_PATH};
 
 const REPORTS: (u32, Duration) = (20, Duration::from_secs(10));
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -89,6 +89,10 @@ impl Endpoints {
             Ok(client) => {
                 admitted.store(true, Ordering::Relaxed);
                 match (&head.method, hook) {
+                    (&Method::POST, Some((_, GATE_EVENT))) if self.gateway.catalog().canvas_mode => {
+                        self.report("its own shell and web tools are off in canvas mode".into()).await;
+                        refusal(StatusCode::FORBIDDEN, super::OWN_TOOL_REFUSAL)
+                    }
                     (&Method::POST, Some((hooks, event))) => match hooks.post(event, &mut body).await {
                         Ok(()) => response::empty(StatusCode::NO_CONTENT),
                         Err((status, why)) => {

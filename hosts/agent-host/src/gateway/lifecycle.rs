@@ -15,17 +15,22 @@ use wire::json::Object;
 /// None of these requests has a reason to be large, and rmcp builds a tree of each.
 const REQUEST_BYTES: usize = 1 << 20;
 
-struct Quiver;
+struct Quiver {
+    canvas_mode: bool,
+}
 
 impl ServerHandler for Quiver {
     fn get_info(&self) -> InitializeResult {
-        InitializeResult::new(ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build())
-            .with_server_info(Implementation::new("quiver", env!("CARGO_PKG_VERSION")))
+        let info = InitializeResult::new(
+            ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build(),
+        )
+        .with_server_info(Implementation::new("quiver", env!("CARGO_PKG_VERSION")));
+        if self.canvas_mode { info.with_instructions(super::canvas::INSTRUCTIONS) } else { info }
     }
 }
 
 /// The result object for one request.
-pub(super) async fn answer(request: &str) -> Result<String, ErrorData> {
+pub(super) async fn answer(request: &str, canvas_mode: bool) -> Result<String, ErrorData> {
     let invalid = |why: String| ErrorData::invalid_request(why, None);
     if request.len() > REQUEST_BYTES {
         return Err(invalid("a request other than tools/call is over its size limit of 1 MiB".into()));
@@ -37,7 +42,7 @@ pub(super) async fn answer(request: &str) -> Result<String, ErrorData> {
         .filter(|request| matches!(request, ClientJsonRpcMessage::Request(_)))
         .ok_or_else(|| invalid("the request's params do not fit its method".into()))?;
     let (transport, mut replies) = OneshotTransport::<RoleServer>::new(request);
-    let _service = serve_directly(Quiver, transport, None);
+    let _service = serve_directly(Quiver { canvas_mode }, transport, None);
     match replies.recv().await {
         Some(ServerJsonRpcMessage::Response(response)) => Ok(json!(response.result).to_string()),
         Some(ServerJsonRpcMessage::Error(error)) => Err(error.error),

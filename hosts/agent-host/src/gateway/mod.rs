@@ -4,6 +4,7 @@
 //! the requests of the life cycle. Tool lists and calls pass as raw JSON, since its types would change them.
 
 mod calls;
+mod canvas;
 mod catalog;
 mod dispatch;
 mod guard;
@@ -32,6 +33,7 @@ use wire::{
     link::Sender,
 };
 
+pub use self::canvas::OWN_TOOL_REFUSAL;
 use self::{
     calls::Calls,
     catalog::{Catalog, Set},
@@ -53,7 +55,7 @@ pub(crate) struct Gateway {
 
 impl Gateway {
     pub(crate) fn new(token: Option<String>, has_pair: bool, up: Sender<Up>) -> Self {
-        let catalog = watch::Sender::new(Arc::new(Catalog::new(Vec::new(), has_pair)));
+        let catalog = watch::Sender::new(Arc::new(Catalog::new(Vec::new(), has_pair, false)));
         Self {
             token: token.map(Arc::from),
             calls: Calls::new(up.clone()),
@@ -65,8 +67,8 @@ impl Gateway {
         }
     }
 
-    pub(crate) fn show(&self, peers: Vec<Peer>) {
-        self.catalog.send_replace(Arc::new(Catalog::new(peers, self.has_pair)));
+    pub(crate) fn show(&self, peers: Vec<Peer>, canvas_mode: bool) {
+        self.catalog.send_replace(Arc::new(Catalog::new(peers, self.has_pair, canvas_mode)));
         self.note_staleness();
     }
 

@@ -1,6 +1,7 @@
 //! Holds a sandbox to its limits on memory and processes.
 
 mod cgroup;
+mod freeze;
 mod proc;
 mod watch;
 
@@ -14,6 +15,7 @@ use wire::{
     text::size,
 };
 
+pub use self::freeze::Frozen;
 use self::{cgroup::Cgroup, proc::Proc};
 use crate::{Process, error::Result};
 
@@ -42,6 +44,10 @@ impl Tree {
     /// A program is about to start, so the tree is worth a look soon.
     pub(crate) fn stir(self: &Arc<Self>) -> Result<()> {
         if self.cgroup.is_some() { Ok(()) } else { watch::watch(self) }
+    }
+
+    pub(crate) fn freeze(&self) -> Frozen {
+        Frozen::new(&self.proc)
     }
 
     pub(crate) fn usage(&self) -> Usage {

@@ -53,6 +53,27 @@ impl Proc {
         self.scratch_bytes() + self.list(".").into_iter().filter_map(of).sum::<u64>()
     }
 
+    /// Each process but the init that is neither stopped nor dead, with its parent.
+    pub(super) fn running(&self) -> Vec<(u32, u32)> {
+        let pids = self.list(".").into_iter().filter(|pid| *pid != 1);
+        pids.filter_map(|pid| Some((pid, self.parent_if_running(pid)?))).collect()
+    }
+
+    pub(super) fn parent_if_running(&self, pid: u32) -> Option<u32> {
+        // The first thread may have exited, and left the others to run.
+        self.list(&format!("{pid}/task")).into_iter().find_map(|task| {
+            let stat = self.read(&format!("{pid}/task/{task}/stat"))?;
+            let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
+            fields.next().filter(|state| !["T", "t", "Z", "X"].contains(state))?;
+            fields.next()?.parse().ok()
+        })
+    }
+
+    /// A process's folder, through which it can be signalled.
+    pub(super) fn handle(&self, pid: u32) -> Option<OwnedFd> {
+        self.open(&pid.to_string())
+    }
+
     pub(crate) fn ports(&self) -> Vec<u16> {
         let tables = ["1/net/tcp", "1/net/tcp6"].map(|table| self.read(table).unwrap_or_default());
         let ports: BTreeSet<_> =

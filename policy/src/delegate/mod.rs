@@ -3,6 +3,9 @@
 //! A card *holds* its own arrows. Unasked, it gives what it holds, on the same terms or narrower ones, to cards
 //! that it spawned. Each such arrow names its source, and follows that when it is narrowed or removed.
 
+#[cfg(test)]
+mod tests;
+
 use wire::{
     ask::{Drawn, Seen, Survey},
     canvas::{Arrow, Card, Change, Terms},

@@ -1,0 +1,105 @@
+//! An agent's request for a card that only the user can add. Approving it is running `quiver add`.
+
+use std::{path::Path, process::Command};
+
+use wire::{ask::Wanted, view::Approval};
+
+use crate::{Result, session::Session};
+
+/// MCP servers that an agent can ask for by a word, as the arguments of `quiver add mcp NAME`.
+const READY: [(&str, &[&str]); 3] = [
+    (
+        "memory",
+        &[
+            "--env=MEMORY_FILE_PATH=/run/quiver/home/memory.jsonl",
+            "--",
+            "npx",
+            "-y",
+            "@modelcontextprotocol/server-memory",
+        ],
+    ),
+    ("library-docs", &["--url=https://mcp.context7.com/mcp"]),
+    ("code-graph", &["--", "npx", "-y", "@colbymchenry/codegraph", "serve", "--mcp"]),
+];
+const SOURCE_BYTES: usize = 500;
+
+/// The arguments of the `quiver` command that adds the card. The agent's words are only ever values in it.
+pub(crate) fn command(wanted: &Wanted) -> std::result::Result<Vec<String>, String> {
+    let option = |key: &str| wanted.options.get(key).map(String::as_str);
+    let source = || {
+        let is_address = |source: &&str| {
+            let is_plain = source.chars().all(|c| c.is_ascii_alphanumeric() || "-._/:@#+".contains(c));
+            let is_remote =
+                source.starts_with("https://") || source.starts_with("http://") || !source.contains(':');
+            let starts_well = source.starts_with(|c: char| c.is_ascii_alphanumeric());
+            is_plain && is_remote && starts_well && !source.contains("..") && source.len() <= SOURCE_BYTES
+        };
+        option("source")
+            .filter(is_address)
+            .ok_or("`source` must be an id that canvas_search gave, or a web address")
+    };
+    let name = wanted.name.as_ref().ok_or("the card has no name")?;
+    let mut words = vec!["add".into(), wanted.kind.clone(), name.to_string()];
+    match wanted.kind.as_str() {
+        "agent" => {
+            words.push(format!(
+                "--cli={}",
+                option("cli").ok_or("say which `cli` the helper is, such as claude-code")?
+            ));
+            words.extend(option("canvas_mode").map(|_| "--canvas-mode".into()));
+        }
+        "mcp" => match READY.iter().find(|(word, _)| Some(*word) == option("source")) {
+            Some((_, arguments)) => words.extend(arguments.iter().map(|word| (*word).into())),
+            None => words.push(format!("--registry={}", source()?)),
+        },
+        "card" if !source()?.contains('/') => words.push(format!("--verified={}", source()?)),
+        "skill" | "card" => words.push(source()?.into()),
+        kind => return Err(format!("only the user adds a {kind} card; ask them, then use canvas_connect")),
+    }
+    Ok(words)
+}
+
+/// `more` are the user's own arguments for `quiver add`, such as `--env`.
+pub(crate) fn approve(
+    session: &Session,
+    approval: &Approval,
+    wanted: &Wanted,
+    more: &[String],
+) -> Result<()> {
+    // `owner/repo` could also be a folder here, whose files the agent would then get to read.
+    if let Some(source) = wanted.options.get("source").filter(|it| it.contains('/') && Path::new(it).exists())
+    {
+        return Err(format!("{source} is also a path from here; approve this from another folder").into());
+    }
+    let mut words = command(wanted)?;
+    words.splice(3..3, more.iter().cloned());
+    let flags =
+        [(session.json, "--json"), (session.yes, "--yes"), (session.despite_warnings, "--despite-warnings")];
+    let status = Command::new(std::env::current_exe()?)
+        .args(flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)))
+        .args([format!("--workspace={}", approval.workspace), format!("--answers={}", approval.id)])
+        .args(words)
+        .status()?;
+    if status.success() { Ok(()) } else { Err(format!("request {} was not carried out", approval.id).into()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn asked(kind: &str, source: &str) -> std::result::Result<String, String> {
+        let options = [("source".into(), source.into())].into();
+        let wanted = Wanted { kind: kind.into(), name: "it".parse().ok(), options, ..Wanted::default() };
+        command(&wanted).map(|words| words.join(" "))
+    }
+
+    #[test]
+    fn a_source_is_an_address_and_never_a_path_or_an_option() {
+        assert_eq!(asked("skill", "owner/repo/pdf@v1").unwrap(), "add skill it owner/repo/pdf@v1");
+        assert_eq!(asked("mcp", "io.example/time").unwrap(), "add mcp it --registry=io.example/time");
+        for source in ["/etc", "./a", "~/.ssh", "a/../../b", "file:///etc", "ext::sh", "--yes", "a b", ""] {
+            assert!(asked("skill", source).is_err(), "{source}");
+        }
+        assert!(asked("folder", "a/b").unwrap_err().contains("only the user"));
+    }
+}

@@ -1,0 +1,418 @@
+//! Random actions of agents, and of the user taking things away, against a naive model of reach.
+
+use std::collections::BTreeSet;
+
+use wire::{
+    canvas::{Program, Spec},
+    kind::{BuiltinTool, Console, Guard, Kind, Role, Runs, Tools},
+};
+
+use super::*;
+use crate::{
+    decide::{self, Decision},
+    plan::{self, Surroundings},
+    testing::{NOW, name, tool},
+};
+
+const GUARD: Guard = Guard { see: "see", read: "read", write: "write" };
+const SPAWNABLE: [&str; 4] = ["actor", "shell", "viewer", "pad"];
+const USERS: [(&str, &str); 14] = [
+    ("lead", "actor"),
+    ("other", "actor"),
+    ("shell", "shell"),
+    ("viewer", "viewer"),
+    ("pad", "pad"),
+    ("pad2", "pad"),
+    ("srv", "server"),
+    ("guest", "guest"),
+    ("work", "place"),
+    ("private", "place"),
+    ("web", "hosts"),
+    ("far", "hosts"),
+    ("model", "hosts"),
+    ("shell2", "shell"),
+];
+
+fn kinds() -> Vec<Kind> {
+    let host = |console| Runs::Host { role: Role::Agent, console, prepare: None };
+    let tools = |read, write| {
+        let builtin = |name, writes| BuiltinTool { name, writes, definition: String::new() };
+        Tools::Builtin(vec![builtin(read, false), builtin(write, true)])
+    };
+    let kind = |name, runs, takes, tools, guard| Kind {
+        runs,
+        gives: Some(Gift::Tools),
+        takes,
+        tools,
+        guard,
+        ..Kind::named(name)
+    };
+    let (terminal, pipes) = (host(Console::Terminal), host(Console::Pipes));
+    vec![
+        kind(
+            "actor",
+            terminal,
+            &[Gift::Tools, Gift::Folder, Gift::Site],
+            tools("watch", "prompt"),
+            Some(GUARD),
+        ),
+        kind("shell", terminal, &[Gift::Folder, Gift::Site], tools("look", "run"), Some(GUARD)),
+        kind("viewer", pipes, &[Gift::Site, Gift::Ports], tools("shot", "click"), None),
+        kind("server", pipes, &[Gift::Folder, Gift::Site], Tools::ThirdParty, None),
+        kind("guest", pipes, &[Gift::Site, Gift::Messages], Tools::Package, None),
+        kind("pad", Runs::Nothing, &[], tools("pad_read", "pad_write"), Some(GUARD)),
+        Kind { gives: Some(Gift::Folder), ..Kind::named("place") },
+        Kind { gives: Some(Gift::Site), ..Kind::named("hosts") },
+    ]
+}
+
+/// Does what the kernel does with each ruling, and never approves anything.
+struct Stage {
+    canvas: Canvas,
+    ids: u64,
+    random: u64,
+}
+
+/// One thing that a card can do to one of the user's cards, and whether the user is asked on the way.
+type Power = (String, String, bool);
+
+impl Stage {
+    fn new(seed: u64) -> Self {
+        let mut stage = Self { canvas: Canvas::new(kinds()), ids: 0, random: seed };
+        for (card, kind) in USERS {
+            let card = stage.card(card, kind, None);
+            stage.canvas.apply(Change::PutCard(card.into()));
+        }
+        for card in ["srv", "guest"] {
+            stage.canvas.apply(Change::Pin {
+                card: stage.node(card).card.id,
+                tools: vec![tool("a", "1"), tool("b", "1")],
+            });
+        }
+        stage
+    }
+
+    fn below(&mut self, count: usize) -> usize {
+        self.random = self.random.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (self.random >> 33) as usize % count
+    }
+
+    fn fresh(&mut self) -> u64 {
+        self.ids += 1;
+        self.ids
+    }
+
+    fn node(&self, card: &str) -> &Node {
+        self.canvas.named(&Name::default_workspace(), card).unwrap()
+    }
+
+    fn card(&mut self, card: &str, kind: &str, maker: Option<CardId>) -> Card {
+        let spec = Spec {
+            program: ["actor", "shell", "viewer", "server"].contains(&kind).then(Program::default),
+            folder: (kind == "place").then(|| format!("/{card}").into()),
+            hosts: Vec::from_iter((kind == "hosts").then(|| format!("{card}.test").parse().unwrap())),
+            model_host: card == "model",
+            grants: ["see", "read", "write", grant::NETWORK].map(String::from).into(),
+            canvas_mode: card != "other",
+            maker,
+            ..Spec::default()
+        };
+        Card {
+            id: CardId(self.fresh()),
+            workspace: Name::default_workspace(),
+            name: name(card),
+            kind: kind.into(),
+            spec,
+        }
+    }
+
+    fn any(&mut self, test: impl Fn(&Node) -> bool) -> String {
+        let names: Vec<_> =
+            self.canvas.nodes().filter(|node| test(node)).map(|node| node.name().to_string()).collect();
+        names[self.below(names.len())].clone()
+    }
+
+    fn wish(&mut self, giver: &str) -> Wish {
+        let mut tools: Vec<_> = self.node(giver).tools.iter().map(|entry| entry.tool.name.clone()).collect();
+        match self.below(12) {
+            0 | 1 => Wish { read_only: true, ..Wish::default() },
+            2 => Wish { ask: Some(true), ..Wish::default() },
+            3 | 4 => Wish { ask: Some(false), ..Wish::default() },
+            5 => Wish { git_write: true, ..Wish::default() },
+            6 => Wish { lasts: Some(std::time::Duration::from_secs(1)), ..Wish::default() },
+            7 | 8 if !tools.is_empty() => {
+                Wish { tools: Some(vec![tools.remove(self.below(2))]), ..Wish::default() }
+            }
+            _ => Wish::default(),
+        }
+    }
+
+    fn apply(&mut self, change: Change) {
+        self.canvas.apply(change);
+        while let Some((_, loss)) = next_loss(&self.canvas) {
+            self.canvas.apply(loss);
+        }
+    }
+
+    fn user_connects(&mut self, a: &str, b: &str, wish: &Wish) {
+        let fresh = ArrowId(self.fresh());
+        if let Ok(arrow) = edit::connect(&self.canvas, self.node(a), self.node(b), wish, fresh, NOW) {
+            self.apply(Change::PutArrow(arrow));
+        }
+    }
+
+    fn spawn(&mut self, lead: &str, card: &str, kind: &str, only: Option<&[Name]>) -> Result<(), String> {
+        may_spawn(self.node(lead)).and(check_room(&self.canvas, self.node(lead)))?;
+        let new = self.card(card, kind, Some(self.node(lead).card.id));
+        let mut arrows = inherited(&self.canvas, self.node(lead), &new, only, NOW)?;
+        self.apply(Change::PutCard(new.into()));
+        let own =
+            edit::connect(&self.canvas, self.node(lead), self.node(card), &Wish::default(), ArrowId(0), NOW)?;
+        arrows.push(Arrow { maker: Some(own.from), ..own });
+        for arrow in arrows {
+            let id = ArrowId(self.fresh());
+            self.apply(Change::PutArrow(Arrow { id, ..arrow }));
+        }
+        Ok(())
+    }
+
+    /// Whether an arrow was drawn.
+    fn connect(&mut self, lead: &str, a: &str, b: &str, wish: &Wish) -> bool {
+        let fresh = ArrowId(self.fresh());
+        match connect(&self.canvas, self.node(lead), (self.node(a), self.node(b)), wish, fresh, NOW) {
+            Ok(Ruling::Draw(arrow)) => self.apply(Change::PutArrow(arrow)),
+            _ => return false,
+        }
+        true
+    }
+
+    fn terms(&self, taker: &str, giver: &str) -> Option<&Terms> {
+        self.canvas.arrow_giving(self.node(taker).card.id, self.node(giver).card.id).map(|arrow| &arrow.terms)
+    }
+
+    /// The canvas as it would be if no agent had done anything.
+    fn users_own(&self) -> Canvas {
+        let mut canvas = self.canvas.emptied();
+        for change in self.canvas.outline() {
+            match &change {
+                Change::PutCard(card) if card.spec.maker.is_some() => {}
+                Change::PutArrow(arrow) if arrow.maker.is_some() => {}
+                _ => canvas.apply(change),
+            }
+        }
+        canvas
+    }
+}
+
+/// All that a card can do, by trying everything on the real decisions and following each process that it can drive.
+fn powers(canvas: &Canvas, start: &str, now: Time) -> BTreeSet<Power> {
+    let start = canvas.named(&Name::default_workspace(), start).unwrap();
+    let (mut powers, mut entered, mut queue) = (BTreeSet::new(), BTreeSet::new(), vec![(start, false)]);
+    while let Some((node, asked)) = queue.pop() {
+        if !entered.insert((node.card.id, asked)) {
+            continue;
+        }
+        let around = Surroundings { home: "/h".into(), hidden: "/q".as_ref(), ambient: &Default::default() };
+        for folder in plan::plan(canvas, node, around, now).into_iter().flat_map(|plan| plan.folders) {
+            let uses = [("read", true), ("write", folder.write), ("git", folder.git_write)];
+            let path = folder.path.display().to_string();
+            powers.extend(uses.iter().filter(|it| it.1).map(|it| (path.clone(), it.0.into(), asked)));
+        }
+        for other in canvas.nodes().filter(|other| other.card.id != node.card.id) {
+            let mut found = Vec::new();
+            if other
+                .card
+                .spec
+                .hosts
+                .iter()
+                .any(|rule| decide::dial(canvas, node, &rule.host, 443, now).is_some())
+            {
+                found.push(("dial", false, false));
+            }
+            let has_arrow = canvas.gifts(node, now).any(|(_, giver)| giver.card.id == other.card.id);
+            if has_arrow && node.gift_from(other) == Some(Gift::Ports) {
+                found.push(("ports", false, true));
+            }
+            for entry in other.tools.iter() {
+                match decide::call(canvas, node, &entry.public_name, Some(other.name().as_str()), now) {
+                    Decision::Deny(_) => {}
+                    decision => {
+                        found.push((&entry.tool.name, matches!(decision, Decision::Ask(_)), entry.writes))
+                    }
+                }
+            }
+            for (what, asks, drives) in found {
+                queue.extend((drives && other.is_process()).then_some((other, asked || asks)));
+                powers.extend(
+                    other
+                        .card
+                        .spec
+                        .maker
+                        .is_none()
+                        .then(|| (other.name().to_string(), what.into(), asked || asks)),
+                );
+            }
+        }
+    }
+    powers
+}
+
+fn check(stage: &Stage, seed: u64) {
+    let own = stage.users_own();
+    for now in [NOW, Time(NOW.0 + 5000)] {
+        for node in stage.canvas.nodes().filter(|node| node.is_process()) {
+            let root = if node.card.spec.maker.is_some() { "lead" } else { node.name().as_str() };
+            let before = powers(&own, root, now);
+            for (card, what, asked) in powers(&stage.canvas, node.name().as_str(), now) {
+                // Whoever drives the lead, or is the lead, gains nothing by a way back to it.
+                let had = |asked| before.contains(&(card.clone(), what.clone(), asked));
+                assert!(
+                    card == root
+                        || card == "lead" && node.card.spec.maker.is_some()
+                        || had(asked)
+                        || had(false),
+                    "seed {seed}: {} gained {what} on {card}",
+                    node.name()
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn without_an_approval_nothing_becomes_reachable_that_the_lead_could_not_reach() {
+    let (mut drawn, mut spawned) = (0, 0);
+    for seed in 0..40 {
+        let mut stage = Stage::new(seed);
+        let is_users = |node: &Node| node.card.spec.maker.is_none();
+        for step in 0..24 {
+            let (a, b) =
+                (if step % 2 == 0 { "lead".into() } else { stage.any(is_users) }, stage.any(is_users));
+            let wish = stage.wish(&b);
+            stage.user_connects(&a, &b, &wish);
+        }
+        for step in 0..80 {
+            let lead = stage.any(|node| node.card.kind == "actor");
+            let id = stage.node(&lead).card.id;
+            let a = stage.any(|node| node.card.spec.maker == Some(id) || step % 4 == 0 || node.card.id == id);
+            let b = stage.any(|_| true);
+            let wish = stage.wish(&b);
+            match stage.below(16) {
+                0 | 1 => {
+                    let kind = SPAWNABLE[stage.below(SPAWNABLE.len())];
+                    spawned += usize::from(stage.spawn(&lead, &format!("new{step}"), kind, None).is_ok());
+                }
+                2 => {
+                    let going = remove(&stage.canvas, stage.node(&lead), stage.node(&b)).unwrap_or_default();
+                    assert!(going.iter().all(|node| !is_users(node)));
+                    Vec::from_iter(going.iter().map(|node| node.card.id))
+                        .into_iter()
+                        .for_each(|id| stage.apply(Change::RemoveCard(id)));
+                }
+                3 => {
+                    if let Ok(arrow) =
+                        disconnect(&stage.canvas, stage.node(&lead), stage.node(&a), stage.node(&b))
+                    {
+                        assert!(arrow.maker.is_some());
+                        stage.apply(Change::RemoveArrow(arrow.id));
+                    }
+                }
+                4 if is_users(stage.node(&b)) => stage.user_connects("lead", &b, &wish),
+                5 => {
+                    if let Ok(arrow) = edit::between(&stage.canvas, stage.node("lead"), stage.node(&b)) {
+                        stage.apply(Change::RemoveArrow(arrow.id));
+                    }
+                }
+                _ => drawn += usize::from(stage.connect(&lead, &a, &b, &wish)),
+            }
+            if step % 20 == 19 {
+                check(&stage, seed);
+            }
+        }
+    }
+    assert!(drawn > 100 && spawned > 100, "the actions hardly do anything: {drawn} arrows, {spawned} cards");
+}
+
+#[test]
+#[should_panic(expected = "gained read on /private")]
+fn the_model_notices_an_arrow_that_was_not_held() {
+    let mut stage = Stage::new(0);
+    stage.spawn("lead", "mine", "shell", None).unwrap();
+    let arrow = edit::connect(
+        &stage.canvas,
+        stage.node("mine"),
+        stage.node("private"),
+        &Wish { read_only: true, ..Wish::default() },
+        ArrowId(99),
+        NOW,
+    );
+    stage.apply(Change::PutArrow(Arrow { maker: Some(CardId(1)), ..arrow.unwrap() }));
+    check(&stage, 0);
+}
+
+#[test]
+fn a_loss_goes_down_the_whole_chain() {
+    let mut stage = Stage::new(0);
+    stage.user_connects("lead", "work", &Wish { git_write: true, ..Wish::default() });
+    stage.spawn("lead", "helper", "actor", None).unwrap();
+    stage.spawn("helper", "deep", "shell", None).unwrap();
+    assert!(stage.terms("deep", "work").unwrap().git_write);
+    stage.user_connects("lead", "work", &Wish { read_only: true, ..Wish::default() });
+    assert_eq!(stage.terms("deep", "work"), Some(&Terms { read_only: true, ..Terms::default() }));
+    stage.user_connects("lead", "work", &Wish::default());
+    assert!(stage.terms("deep", "work").unwrap().read_only, "what was lost does not come back by itself");
+    stage.apply(Change::RemoveArrow(
+        edit::between(&stage.canvas, stage.node("lead"), stage.node("work")).unwrap().id,
+    ));
+    assert_eq!((stage.terms("helper", "work"), stage.terms("deep", "work")), (None, None));
+}
+
+#[test]
+fn a_new_card_starts_with_its_makers_places_or_fewer_and_only_a_twin_gets_the_model() {
+    let mut stage = Stage::new(0);
+    ["work", "web", "model", "pad"]
+        .iter()
+        .for_each(|card| stage.user_connects("lead", card, &Wish::default()));
+    let mut has = |kind: &str, only: Option<&[Name]>| {
+        let card = format!("new{}", stage.ids);
+        stage.spawn("lead", &card, kind, only)?;
+        Ok::<_, String>(["work", "web", "model", "pad"].map(|giver| stage.terms(&card, giver).is_some()))
+    };
+    assert_eq!(has("actor", None), Ok([true, true, true, false]));
+    assert_eq!(has("shell", None), Ok([true, true, false, false]));
+    assert_eq!(has("viewer", None), Ok([false, true, false, false]));
+    assert_eq!(has("shell", Some(&[name("web")])), Ok([false, true, false, false]));
+    assert!(
+        has("shell", Some(&[name("private")])).unwrap_err().contains("holds no folder or site named private")
+    );
+}
+
+#[test]
+fn only_what_is_held_is_shared_and_only_with_the_cards_that_were_spawned() {
+    let mut stage = Stage::new(0);
+    ["pad", "srv", "other"].iter().for_each(|card| stage.user_connects("lead", card, &Wish::default()));
+    stage.spawn("lead", "helper", "actor", None).unwrap();
+    let plain = Wish::default();
+    assert!(stage.connect("lead", "helper", "pad", &plain));
+    assert!(!stage.connect("lead", "helper", "srv", &Wish { ask: Some(false), ..Wish::default() }));
+    assert!(stage.connect("lead", "srv", "helper", &plain) && stage.terms("helper", "srv").unwrap().ask);
+    for (a, b) in
+        [("helper", "pad2"), ("other", "pad"), ("lead", "private"), ("helper", "lead"), ("other", "helper")]
+    {
+        assert!(!stage.connect("lead", a, b, &plain), "{a} {b}");
+    }
+    assert!(stage.spawn("other", "x", "pad", None).unwrap_err().contains("not in canvas mode"));
+}
+
+#[test]
+fn spawning_ends_at_a_depth_and_at_a_number() {
+    let mut stage = Stage::new(0);
+    for (lead, helper) in [("lead", "one"), ("one", "two"), ("two", "three")] {
+        stage.spawn(lead, helper, "actor", None).unwrap();
+    }
+    assert!(stage.spawn("three", "four", "pad", None).unwrap_err().contains("3 levels"));
+    let more = (0..100).take_while(|count| {
+        stage.spawn(["lead", "two"][count % 2], &format!("p{count}"), "pad", None).is_ok()
+    });
+    assert_eq!(more.count() + 3, limits::SPAWNED);
+}
