@@ -10,6 +10,7 @@ import { selectArrow, useCards, useShownArrows, useView } from "../shell/view";
 import { changeArrow, removeArrow } from "./actions";
 import { Flows } from "./Flows";
 import { Gives, Outcome, preview, wishFor } from "./preview";
+import { served } from "./served";
 import { t } from "./strings";
 
 /** The selected arrow: what it gives, how to narrow it, and what has flowed. */
@@ -60,10 +61,6 @@ export function ArrowPanel() {
 const SPANS = { minutes: 15 * 60, hour: 3600, day: 24 * 3600 };
 type Span = keyof typeof SPANS | "same" | "always";
 
-/** A server's tools are shown to agents behind its name. */
-const ownName = (card: CardView, tool: string) =>
-  tool.startsWith(`${card.name}__`) ? tool.slice(card.name.length + 2) : tool;
-
 function Narrowing({ arrow, from, to }: { arrow: ArrowView; from: CardView; to: CardView }) {
   const { terms, gift } = arrow;
   const [changes, setChanges] = useState<Partial<Wish>>({});
@@ -79,8 +76,7 @@ function Narrowing({ arrow, from, to }: { arrow: ArrowView; from: CardView; to: 
   }, [from, to, terms, changes, span, isChanged]);
   const isShown = !error && shown?.changes === changes && shown.span === span;
 
-  const tools = to.tools.map((tool) => ownName(to, tool));
-  const isThirdParty = tools.some((tool, at) => tool !== to.tools[at]);
+  const { tools, hasCalls, canBeReadOnly } = served(arrow, from, to);
   const toggle = (tool: string) => {
     const given = tools.filter((other) => (wished.tools?.includes(other) ?? true) !== (other === tool));
     change({ tools: given.length === tools.length ? null : given });
@@ -102,7 +98,7 @@ function Narrowing({ arrow, from, to }: { arrow: ArrowView; from: CardView; to: 
 
   return (
     <form className="stack" onSubmit={apply}>
-      {(gift === "folder" || (gift === "tools" && !isThirdParty)) && (
+      {canBeReadOnly && (
         <Checkbox
           label={t.readOnly}
           checked={wished.read_only}
@@ -116,7 +112,7 @@ function Narrowing({ arrow, from, to }: { arrow: ArrowView; from: CardView; to: 
           onChange={(event) => change({ git_write: event.target.checked })}
         />
       )}
-      {gift === "tools" && (
+      {hasCalls && (
         <Checkbox
           label={t.ask}
           checked={wished.ask ?? false}
@@ -130,7 +126,7 @@ function Narrowing({ arrow, from, to }: { arrow: ArrowView; from: CardView; to: 
           </Button>
         </div>
       )}
-      {gift === "tools" && tools.length > 1 && (!wished.read_only || wished.tools) && (
+      {tools.length > 1 && (!wished.read_only || wished.tools) && (
         <Section title={t.tools}>
           <div className="arrow-tools mono">
             {tools.map((tool) => (

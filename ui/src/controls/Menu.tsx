@@ -3,6 +3,7 @@ import { type KeyboardEvent, useLayoutEffect, useRef } from "react";
 import { create } from "zustand";
 
 import { Keys } from "./Layout";
+import { Visible } from "./Visible";
 
 export interface MenuItem {
   title: string;
@@ -10,6 +11,9 @@ export interface MenuItem {
   keys?: string;
   checked?: boolean;
   danger?: boolean;
+  disabled?: boolean;
+  /** The title is someone else's, and this says whose. */
+  quoted?: string;
   run(): unknown;
 }
 
@@ -77,8 +81,8 @@ export function Menus() {
       <div ref={element} className="menu floating" role="menu" aria-label={menu.label} onKeyDown={steer}>
         {menu.groups.map((group, at) => (
           <div key={at} role="group">
-            {group.map((item) => (
-              <Item key={item.title} {...item} />
+            {group.map((item, at) => (
+              <Item key={at} {...item} />
             ))}
           </div>
         ))}
@@ -87,20 +91,31 @@ export function Menus() {
   );
 }
 
-function Item({ title, icon: Icon, keys, checked, danger, run }: MenuItem) {
+function Item({ title, icon: Icon, keys, checked, danger, disabled, quoted, run }: MenuItem) {
   return (
     <button
       role={checked === undefined ? "menuitem" : "menuitemradio"}
       aria-checked={checked}
+      aria-disabled={disabled || undefined}
       className={`menu-item ${danger ? "danger" : ""}`}
       onPointerMove={(event) => event.currentTarget.focus()}
       onClick={() => {
+        if (disabled) return;
         close();
         run();
       }}
     >
       {Icon && <Icon />}
-      <span className="grow truncate">{title}</span>
+      <span className="grow truncate">
+        {quoted ? (
+          <q>
+            <Visible text={title} />
+          </q>
+        ) : (
+          title
+        )}
+      </span>
+      {quoted && <span className="muted small">{quoted}</span>}
       {keys && <Keys keys={keys} />}
       {checked && <Check />}
     </button>

@@ -1,4 +1,5 @@
 import { CircleAlert, X } from "lucide-react";
+import type { ReactNode } from "react";
 import { create } from "zustand";
 
 import { t } from "./strings";
@@ -9,6 +10,11 @@ interface Options {
   /** It says something to note down, so it stays for as long as a failure does. */
   lasting?: boolean;
   action?: { title: string; run(): unknown };
+  /** The card that caused it. It replaces that card's last, and never pushes out one of Quiver's own. */
+  by?: string;
+  /** Drawn after the text. */
+  quote?: ReactNode;
+  ms?: number;
 }
 
 const useToasts = create<(Options & { id: number; text: string })[]>(() => []);
@@ -19,11 +25,13 @@ const dismiss = (id: number) => useToasts.setState((all) => all.filter((toast) =
 /** Returns a function that takes it away early. */
 export function toast(text: string, options: Options = {}) {
   const id = ++lastToast;
-  useToasts.setState(
-    (all) => [...all.filter((old) => old.text !== text).slice(-2), { id, text, ...options }],
-    true,
-  );
-  setTimeout(() => dismiss(id), options.failure || options.action || options.lasting ? 10_000 : 3500);
+  const others = useToasts
+    .getState()
+    .filter((old) => old.text !== text && !(old.by && old.by === options.by));
+  const surplus = others.filter((old) => !old.by === !options.by).slice(0, options.by ? -1 : -2);
+  useToasts.setState([...others.filter((old) => !surplus.includes(old)), { id, text, ...options }], true);
+  const usual = options.failure || options.action || options.lasting ? 10_000 : 3500;
+  setTimeout(() => dismiss(id), options.ms ?? usual);
   return () => dismiss(id);
 }
 
@@ -39,12 +47,13 @@ export async function attempt<Value>(work: Promise<Value>): Promise<Value | unde
 export function Toasts() {
   return (
     <div className="toasts" role="status">
-      {useToasts().map(({ id, text, failure, action }) => (
+      {useToasts().map(({ id, text, failure, action, quote }) => (
         <div key={id} className="toast floating">
           {failure && <CircleAlert className="toast-failure" />}
-          <span className="grow">
+          <span className={quote ? "" : "grow"}>
             <Said text={text} />
           </span>
+          {quote}
           {action && (
             <button
               className="button default compact"

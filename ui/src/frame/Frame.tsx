@@ -22,7 +22,7 @@ interface FrameProps {
 
 /** What every card has, whatever its kind. */
 export const Frame = memo(function Frame({ card, expanded, hasBody }: FrameProps) {
-  const { Body } = kindOf(card.kind);
+  const { Body, Head } = kindOf(card.kind);
 
   function leave(event: KeyboardEvent) {
     if (event.key !== "Escape" || isComposing(event.nativeEvent) || event.defaultPrevented) return;
@@ -47,6 +47,7 @@ export const Frame = memo(function Frame({ card, expanded, hasBody }: FrameProps
         <KindIcon kind={card.kind} />
         <h2 className="truncate">{card.name}</h2>
         <StatusBadge card={card} />
+        <Boundary>{Head && <Head card={card} />}</Boundary>
         <span className="grow" />
         <div className="frame-buttons nodrag nokey">
           <Shield card={card} />
@@ -99,7 +100,7 @@ function Shield({ card }: { card: CardView }) {
 
 function Notices({ card }: { card: CardView }) {
   const { problem, state } = card;
-  const again = card.command.length > 0 && (
+  const again = (card.command.length > 0 || kindOf(card.kind).canRestart) && (
     <Button small icon={RotateCw} onClick={() => restart(card)}>
       {t.restart}
     </Button>

@@ -8,6 +8,7 @@ import { ref, tell } from "../client/kernel";
 import { useLive } from "../client/live";
 import type { CardView } from "../client/wire";
 import { attempt, confirm, type MenuItem, openMenu } from "../controls";
+import { kindOf } from "../kinds";
 import { expand, openAudit, openDetails, selectCards, useView } from "../shell/view";
 import { removeWithClone } from "./clone";
 import { t } from "./strings";
@@ -49,7 +50,7 @@ export const enter = (card: CardView) => focusBody(nodeOf(card.id));
 
 export function cardActions(card: CardView): MenuItem[][] {
   const toggleExpanded = () => expand(useView.getState().expanded === card.id ? null : card);
-  const canRestart = card.command.length > 0 || card.unconfined;
+  const canRestart = card.command.length > 0 || card.unconfined || kindOf(card.kind).canRestart;
   return [
     [
       { title: t.connect, icon: Spline, keys: "c", run: () => chooseTarget(card) },
@@ -72,5 +73,5 @@ export function cardActions(card: CardView): MenuItem[][] {
 
 export function openCardMenu(at: Parameters<typeof openMenu>[0], card: CardView) {
   selectCards([card.id]);
-  openMenu(at, card.name, ...cardActions(card));
+  openMenu(at, card.name, ...cardActions(card), kindOf(card.kind).menu?.(card) ?? []);
 }

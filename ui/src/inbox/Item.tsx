@@ -14,6 +14,7 @@ import type { Answer, Approval, CardView } from "../client/wire";
 import { Button, Said, Visible } from "../controls";
 import { ToolChanges } from "../diff/ToolChanges";
 import { clock } from "../i18n";
+import { kindOf } from "../kinds";
 import { useView } from "../shell/view";
 import { Answers, type Option } from "./Answers";
 import { Arguments, LongText } from "./Arguments";
@@ -70,6 +71,7 @@ function NeedsInput({ agent }: { agent: CardView }) {
           <LongText text={question} />
         </div>
       )}
+      {kindOf(agent.kind).attention?.({ card: agent })}
       <Button icon={ArrowRight} onClick={() => reveal(agent)}>
         {t.goTo}
       </Button>

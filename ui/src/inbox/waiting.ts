@@ -5,20 +5,24 @@ import { useEffect, useMemo } from "react";
 import { useLive } from "../client/live";
 import type { Approval, CardView } from "../client/wire";
 import { toast } from "../controls";
+import { kindOf } from "../kinds";
 import { openInbox, useView } from "../shell/view";
 import { notify } from "./notify";
 import { t } from "./strings";
 
+/** An `agent` may also be another card that wants the user. */
 export type Thing = { key: string } & ({ approval: Approval } | { agent: CardView });
 
 /** What holds an agent up comes before the refused hosts. */
 function things(approvals: Approval[], cards: CardView[]): Thing[] {
   const questions = approvals.map((approval) => ({ key: `question-${approval.id}`, approval }));
   const agents = cards.filter((card) => card.activity?.status === "needs-input");
+  const callers = cards.filter((card) => kindOf(card.kind).attention?.({ card }));
   return [
     ...questions.filter(({ approval }) => approval.kind !== "site"),
     ...agents.map((agent) => ({ key: `agent-${agent.id}-${agent.activity?.question}`, agent })),
     ...questions.filter(({ approval }) => approval.kind === "site"),
+    ...callers.map((agent) => ({ key: `card-${agent.id}`, agent })),
   ];
 }
 
@@ -34,7 +38,7 @@ export function useThings(): Thing[] {
 
 /** Holds only names, which Quiver has checked. A desktop may read markup in a notification. */
 export function headline(thing: Thing): string {
-  if ("agent" in thing) return t.needsInput(thing.agent.name);
+  if ("agent" in thing) return (thing.agent.activity ? t.needsInput : t.wantsAttention)(thing.agent.name);
   const { kind, from, to } = thing.approval;
   if (kind === "call") return t.wantsTool(from, to ?? "");
   if (kind === "site") return t.wasRefused(from, to ?? "");

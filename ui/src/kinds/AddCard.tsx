@@ -56,13 +56,13 @@ export function AddCardDialog() {
   const adding = useAdding();
   if (!adding) return null;
   const { kind, at } = adding;
+  const props = {
+    submit: (form: FormData) => add(kind, form, at),
+    onClose: () => useAdding.setState(null, true),
+  };
+  if (kind.add?.Dialog) return <kind.add.Dialog {...props} />;
   return (
-    <FormDialog
-      title={kind.words.label}
-      action={t.add}
-      submit={(form) => add(kind, form, at)}
-      onClose={() => useAdding.setState(null, true)}
-    >
+    <FormDialog title={kind.words.label} action={t.add} {...props}>
       <p className="muted">{kind.words.about}</p>
       <Field label={t.name}>
         <input
@@ -74,7 +74,7 @@ export function AddCardDialog() {
           data-autofocus
         />
       </Field>
-      {kind.add && <kind.add.Fields />}
+      {kind.add?.Fields && <kind.add.Fields />}
     </FormDialog>
   );
 }

@@ -29,8 +29,8 @@ function steer(event: KeyboardEvent<HTMLElement>) {
   if (at >= 0) stops[at + step]?.focus();
 }
 
-/** The fields `folder` and `worktree`. */
-export function FolderPicker({ required }: { required: boolean }) {
+/** The fields `folder` and, unless `noClone`, `worktree`. */
+export function FolderPicker({ required, noClone }: { required: boolean; noClone?: boolean }) {
   const [typed, setTyped] = useState("");
   const input = useRef<HTMLInputElement>(null);
   const { value: found, error } = useAnswer(() => look(typed.trim()), [typed]);
@@ -76,7 +76,7 @@ export function FolderPicker({ required }: { required: boolean }) {
         )}
       </div>
       <Warnings warnings={chosen?.warnings ?? []} />
-      {chosen?.is_git && <Checkbox name="worktree" label={t.worktree} hint={t.worktreeHint} />}
+      {chosen?.is_git && !noClone && <Checkbox name="worktree" label={t.worktree} hint={t.worktreeHint} />}
     </div>
   );
 }
