@@ -9,7 +9,13 @@ import pytest
 from support import ECHO_SERVER, wait_until
 from support.fake_agent import FakeAgent
 
-CANVAS_TOOLS = {"canvas_spawn_card", "canvas_list", "canvas_connect", "canvas_disconnect", "canvas_remove_card"}
+CANVAS_TOOLS = {
+    "canvas_spawn_card",
+    "canvas_list",
+    "canvas_connect",
+    "canvas_disconnect",
+    "canvas_remove_card",
+}
 
 
 class Lead:
@@ -33,7 +39,10 @@ class Lead:
         return done.stdout + done.stderr
 
     def spawn(self, kind, name, **more):
-        assert self.call("canvas_spawn_card", kind=kind, name=name, **more) == {"status": "done", "name": name}
+        assert self.call("canvas_spawn_card", kind=kind, name=name, **more) == {
+            "status": "done",
+            "name": name,
+        }
 
     def connect(self, a, b, **more):
         return self.call("canvas_connect", **{"from": a, "to": b}, **more)
@@ -64,9 +73,12 @@ def test_the_switch_changes_tools_and_instructions_at_once(quiver, agent):
     assert not CANVAS_TOOLS & set(client.names())
     quiver.run("set", "agent", "--canvas-mode", "on")
     wait_until(lambda: CANVAS_TOOLS <= set(client.names()), "the canvas tools")
-    assert "journal" in next(tool for tool in client.tools() if tool["name"] == "canvas_spawn_card")["description"]
+    assert (
+        "journal"
+        in next(tool for tool in client.tools() if tool["name"] == "canvas_spawn_card")["description"]
+    )
     assert spawn(client, "note", "My journal") == {"status": "done", "name": "My-journal"}
-    client.text("note_append", {"text": "began"})
+    client.text("note_append", {"card": "My-journal", "text": "began"})
     assert spawn(client, "note", "My journal")["name"] == "My-journal-2"
     assert quiver.card("My-journal")["maker"] == "agent"
     assert len(quiver.log(from_="agent", op="card.add", verdict="allow")) == 2
@@ -99,7 +111,7 @@ def test_a_spawned_terminal_has_the_agents_folders_and_sites_or_fewer_and_loses_
     assert (reads(quiver, "bare", file), quiver.sh("bare", fetch).stdout) == ("", "000")
     assert "holds no folder or site" in lead.refused("canvas_spawn_card", kind="terminal", share=["helper"])
     assert lead.connect("bare", "work", read_only=True)["status"] == "done"
-    assert "shared" in lead.call("terminal_run", card="bare", command=f"cat {file}")["output"]
+    assert "shared" in lead.call("terminal_run", card="bare", command=f"cat {file}")
 
     quiver.sh("deep", f"touch {quiver.cwd}/written")
     quiver.run("connect", "lead", "work", "--read-only")
@@ -128,14 +140,16 @@ def test_what_is_not_held_becomes_a_request_that_shows_what_it_would_open(quiver
     assert arrows(quiver)["helper", "echo"]["terms"]["ask"]
 
     pending = lead.connect("helper", "mine")
-    assert pending["status"] == "pending" and str(tmp_path) not in json.dumps([pending, lead.call("canvas_list")])
+    assert pending["status"] == "pending" and str(tmp_path) not in json.dumps(
+        [pending, lead.call("canvas_list")]
+    )
     assert lead.connect("helper", "mine")["request"] == pending["request"]
     [request] = quiver.json("approvals")
     assert any(str(tmp_path) in step["gives"] for step in request["opens"])
     assert str(tmp_path) in quiver.run("approvals").stdout
     assert "no arrow gives" in helper.refused("terminal_run", command="true")
     quiver.run("approve", request["id"])
-    assert "private" in helper.call("terminal_run", command="cat key")["output"]
+    assert "private" in helper.call("terminal_run", command="cat key")
     assert "did not draw" in lead.refused("canvas_disconnect", **{"from": "helper", "to": "mine"})
 
     folder = next(to for (card, to) in arrows(quiver) if card == "mine")
@@ -235,9 +249,9 @@ def test_pause_stops_a_card_with_its_team_where_it_stands(quiver, lead):
 
 
 def test_the_gate_of_a_cli_closes_at_once(quiver):
-    FakeAgent(quiver).add()
-    assert quiver.sh("fake", "quiver gate").stdout == "{}\n"
-    quiver.run("set", "fake", "--canvas-mode", "on")
-    refused = quiver.sh("fake", "quiver gate", check=False)
+    quiver.run("add", "agent", "cli", "--yes", "--", "/bin/cat")
+    assert quiver.sh("cli", "quiver gate").stdout == "{}\n"
+    quiver.run("set", "cli", "--canvas-mode", "on")
+    refused = quiver.sh("cli", "quiver gate", check=False)
     assert refused.returncode == 2 and "terminal or browser card" in refused.stderr
-    wait_until(lambda: quiver.log("--denied", from_="fake"), "its record")
+    wait_until(lambda: quiver.log("--denied", from_="cli"), "its record")

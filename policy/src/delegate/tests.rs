@@ -212,7 +212,12 @@ fn powers(canvas: &Canvas, start: &str, now: Time) -> BTreeSet<Power> {
         if !entered.insert((node.card.id, asked)) {
             continue;
         }
-        let around = Surroundings { home: "/h".into(), hidden: "/q".as_ref(), ambient: &Default::default() };
+        let around = Surroundings {
+            package: None,
+            home: "/h".into(),
+            hidden: "/q".as_ref(),
+            ambient: &Default::default(),
+        };
         for folder in plan::plan(canvas, node, around, now).into_iter().flat_map(|plan| plan.folders) {
             let uses = [("read", true), ("write", folder.write), ("git", folder.git_write)];
             let path = folder.path.display().to_string();
