@@ -213,7 +213,7 @@ fn powers(canvas: &Canvas, start: &str, now: Time) -> BTreeSet<Power> {
             continue;
         }
         let around = Surroundings {
-            package: None,
+            package: &|_| "/p".into(),
             home: "/h".into(),
             hidden: "/q".as_ref(),
             ambient: &Default::default(),
