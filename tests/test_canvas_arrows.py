@@ -196,3 +196,26 @@ def test_gifts_and_refusals_are_in_the_users_language(quiver, me, open_canvas, l
         expect(canvas.page.locator(".draft-words")).to_contain_text(words)
         canvas.page.keyboard.press("Escape")
         canvas.page.mouse.up()
+
+
+def test_an_arrow_is_traced_across_a_card_that_it_passes_behind(quiver, open_canvas):
+    cards = [
+        ("shell", 'kind = "terminal"'),
+        ("plan", 'kind = "note"'),
+        ("web", 'kind = "site"\nhosts = ["a.test"]'),
+    ]
+    text = "".join(
+        f'[[card]]\nname = "{name}"\n{kind}\nplace = {{ x = {400 * n}, y = 0, width = 300, height = 200 }}\n'
+        for n, (name, kind) in enumerate(cards)
+    )
+    quiver.run("apply", write(quiver.cwd / "canvas.toml", f"format = 1\n{text}"), "--yes")
+    quiver.run("connect", "shell", "web", "--for", "1h")
+    canvas = open_canvas()
+    canvas.arrow("shell", "web").click()
+    canvas.page.keyboard.press("Escape")
+    traces = canvas.page.locator(".arrow-traces")
+    expect(traces).to_have_count(1)
+    canvas.select("plan")
+    for _ in range(6):
+        canvas.page.keyboard.press("Shift+ArrowDown")
+    expect(traces).to_have_count(0)

@@ -19,6 +19,9 @@ const PHRASES: [english: RegExp, ru: string, zh: string][] = [
   [/^the arrow would expire at once; .*$/,
     "Срок стрелки истечёт сразу. Выберите срок побольше.",
     "箭头会立即过期。请选择更长的有效期。"],
+  // What an agent asks for.
+  [/^(\S+) wants an arrow from (\S+) to (\S+)$/, "$1 просит стрелку от $2 к $3.", "$1 请求一条从 $2 到 $3 的箭头。"],
+  [/^(\S+) wants a new (\S+) card, (\S+)$/, "$1 просит новую карточку $3 ($2).", "$1 请求新建卡片 $3（$2）。"],
   // What a card reaches.
   [/^(\S+) can read a private folder \((.+)\) and send to a site \((.+)\)$/,
     "$1 может читать личную папку ($2) и отправлять данные на сайт ($3).",
@@ -39,6 +42,9 @@ const PHRASES: [english: RegExp, ru: string, zh: string][] = [
   // An agent's clone.
   [/^not merged: (\S+), at (\w+)$/, "не слито: $1, на $2", "尚未合并：$1，位于 $2"],
   [/^not committed: (.+)$/, "без коммита: $1", "尚未提交：$1"],
+  [/^(\S+) has not committed (\d+) files?; (`.+`) takes that too$/,
+    "У $1 есть файлы без коммита ($2). Чтобы слить и их, выполните $3.",
+    "$1 还有 $2 个文件尚未提交。运行 $3 可一并合并。"],
   [/^kept its work as the branch (\S+) in (.+)$/, "Работа сохранена как ветка $1 в $2.", "其工作已保留为 $2 中的分支 $1。"],
   [/^it would overwrite your uncommitted (.+); commit, stash or move that first$/,
     "Слияние затрёт ваши изменения без коммита: $1. Сначала сделайте коммит, stash или перенесите их.",

@@ -4,12 +4,12 @@ import { Clock, Eye, GitBranch, Hand, type LucideIcon, Wrench } from "lucide-rea
 import { memo, useEffect, useRef } from "react";
 
 import { useSight } from "../canvas/camera";
-import { usePlace } from "../canvas/places";
+import { placeOf, placesOf, useUnsaved } from "../canvas/places";
 import { onPulse } from "../client/live";
-import type { ArrowView, Terms } from "../client/wire";
+import type { ArrowView, Place, Terms } from "../client/wire";
 import { clock } from "../i18n";
-import { type End, selectArrow, useEnds, useShownArrows, useView } from "../shell/view";
-import { route } from "./geometry";
+import { selectArrow, useEnds, useShownArrows, useView } from "../shell/view";
+import { openPart, route } from "./geometry";
 import { Line } from "./Line";
 import { useReach } from "./reach";
 import { t } from "./strings";
@@ -20,14 +20,29 @@ export function ArrowLayer() {
   const pairs = new Set(arrows.map(({ from, to }) => `${from} ${to}`));
   const isPast = useView((view) => view.past !== null);
   const isFar = useSight((sight) => sight.tiles);
+  useUnsaved();
+  const all = placesOf([...cards.values()]);
+  // An arrow that passes behind a card would seem to end there, so it is traced across it.
+  const traces: string[] = [];
+  const drawn = arrows.map((arrow) => {
+    const [from, to] = [arrow.from, arrow.to].map((name) => cards.get(name));
+    const [start, end] = [from && placeOf(from), to && placeOf(to)];
+    if (!start || !end) return null;
+    const shift = pairs.has(`${arrow.to} ${arrow.from}`) ? (arrow.from < arrow.to ? 16 : -16) : 0;
+    const line = route(start, end, shift);
+    const open = openPart(line, start, end, all);
+    if (open !== undefined) traces.push(line.path);
+    return <Arrow key={arrow.id} arrow={arrow} start={start} end={end} shift={shift} labelAt={open ?? 0.5} />;
+  });
   return (
-    <div className={`arrows ${isPast ? "past" : ""} ${isFar ? "far" : ""}`}>
-      {arrows.map((arrow) => {
-        const [from, to] = [cards.get(arrow.from), cards.get(arrow.to)];
-        const shift = pairs.has(`${arrow.to} ${arrow.from}`) ? (arrow.from < arrow.to ? 16 : -16) : 0;
-        return from && to && <Arrow key={arrow.id} arrow={arrow} from={from} to={to} shift={shift} />;
-      })}
-    </div>
+    <>
+      <div className={`arrows ${isPast ? "past" : ""} ${isFar ? "far" : ""}`}>{drawn}</div>
+      {traces.length > 0 && (
+        <svg className="arrow-traces" aria-hidden>
+          <path d={traces.join("")} />
+        </svg>
+      )}
+    </>
   );
 }
 
@@ -44,18 +59,18 @@ function narrowing({ read_only, tools, ask, until, git_write }: Terms): [LucideI
 
 interface ArrowProps {
   arrow: ArrowView;
-  from: End;
-  to: End;
+  start: Place;
+  end: Place;
   shift: number;
+  labelAt: number;
 }
 
-const Arrow = memo(function Arrow({ arrow, from, to, shift }: ArrowProps) {
-  const [start, end] = [usePlace(from), usePlace(to)];
+const Arrow = memo(function Arrow({ arrow, start, end, shift, labelAt }: ArrowProps) {
   const isSelected = useView((view) => view.arrow === arrow.id);
   const isLit = useReach(({ steps }) => steps.has(`${arrow.from} ${arrow.to}`));
   const element = usePulses(arrow);
-  if (!start || !end) return null;
   const line = route(start, end, shift);
+  const label = line.at(labelAt);
   const tags = narrowing(arrow.terms);
   return (
     <div
@@ -70,7 +85,7 @@ const Arrow = memo(function Arrow({ arrow, from, to, shift }: ArrowProps) {
       </svg>
       <button
         className={`arrow-label ${tags.length > 0 ? "" : "plain"}`}
-        style={{ left: line.middle.x, top: line.middle.y }}
+        style={{ left: label.x, top: label.y }}
         aria-label={[t.arrow(arrow.from, arrow.to), ...tags.map(([, words]) => words)].join(" ")}
         aria-pressed={isSelected}
       >

@@ -6,6 +6,9 @@ import type { End } from "../shell/view";
 
 /** Up to this many of a card's tools are named. */
 const NAMED = 4;
+/** A plain gift, one way. What an arrow gives in return, or by a permission, is only in the kernel's sentence. */
+const PLAIN =
+  /^(the (folder|tools?|ports) |connections to |its \d+ tools|all of its tools|only these tools)[^;]*$/;
 
 const words = translations({
   ru: {
@@ -14,6 +17,7 @@ const words = translations({
     folder: (path: string, access: string) => `папка ${path} (${access})`,
     access: { read: "только чтение", write: "чтение и запись", git: "чтение и запись, включая папки .git" },
     hosts: (hosts: string) => `соединения с ${hosts}`,
+    ports: (card: string) => `порты, которые слушает ${card}`,
     named: (tools: string, n: number) => `${n === 1 ? "инструмент" : "инструменты"} ${tools}`,
     counted: (n: number) => count(n, "инструмент", "инструмента", "инструментов"),
     all: "все инструменты карточки",
@@ -30,6 +34,7 @@ const words = translations({
     folder: (path, access) => `文件夹 ${path}（${access}）`,
     access: { read: "只读", write: "读写", git: "读写，包括 .git 文件夹" },
     hosts: (hosts) => `到 ${hosts} 的连接`,
+    ports: (card) => `${card} 监听的端口`,
     named: (tools) => `工具 ${tools}`,
     counted: (n) => `它的 ${n} 个工具`,
     all: "它的全部工具",
@@ -45,10 +50,15 @@ const words = translations({
 type Giver = End & { tools?: string[] };
 type Words = NonNullable<ReturnType<typeof words>>;
 
-function gift({ gift, terms }: ArrowView, { path, hosts, tools = [] }: Giver, t: Words): string | undefined {
+function gift(
+  { gift, terms, to }: ArrowView,
+  { path, hosts, tools = [] }: Giver,
+  t: Words,
+): string | undefined {
   if (gift === "folder" && path)
     return t.folder(path, t.access[terms.read_only ? "read" : terms.git_write ? "git" : "write"]);
   if (gift === "site") return t.hosts(t.list(hosts));
+  if (gift === "ports") return t.ports(to);
   if (gift !== "tools") return undefined;
   if (terms.tools) {
     const named = t.named(t.list(terms.tools), terms.tools.length);
@@ -62,7 +72,7 @@ function gift({ gift, terms }: ArrowView, { path, hosts, tools = [] }: Giver, t:
 export function gives(arrow: ArrowView, cards: Giver[]): string {
   const { ask, excused, until } = arrow.terms;
   const [t, giver, free] = [words(), cards.find(({ name }) => name === arrow.to), Object.keys(excused)];
-  const what = t && giver && gift(arrow, giver, t);
+  const what = t && giver && PLAIN.test(arrow.gives) && gift(arrow, giver, t);
   if (!t || !what) return until ? arrow.gives.replace(until, clock(until)) : arrow.gives;
   const limits = [
     ask && t.asking,

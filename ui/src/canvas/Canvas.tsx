@@ -23,7 +23,17 @@ import { Expanded } from "../frame/Expanded";
 import { kindOf } from "../kinds";
 import { usePreferences } from "../preferences";
 import { selectArrow, selectCards, useCards, useView } from "../shell/view";
-import { followCards, inView, mount, onViewMoved, stopFollowing, toCanvas, useSight, ZOOM } from "./camera";
+import {
+  followCards,
+  inView,
+  mount,
+  onViewMoved,
+  showGhosts,
+  stopFollowing,
+  toCanvas,
+  useSight,
+  ZOOM,
+} from "./camera";
 import { addCommands, useCanvasCommands } from "./commands";
 import { Ghosts } from "./Ghosts";
 import { centre, GRID } from "./layout";
@@ -134,6 +144,10 @@ export function Canvas() {
     placeNewCards(centre(inView()));
     followCards();
   }, [cards, ghosts, isReady]);
+
+  useEffect(() => {
+    if (ghosts) showGhosts();
+  }, [ghosts]);
 
   return (
     <>

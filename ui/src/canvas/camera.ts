@@ -12,7 +12,7 @@ export const ZOOM = { least: 0.05, most: 2.5 };
 /** Below this zoom, cards are tiles. */
 const READABLE = 0.4;
 /** What the toolbar and the edges take from the stage. */
-const INSET = { side: 40, top: 40, bottom: 88 };
+const INSET = { side: 40, top: 56, bottom: 88 };
 const SETTLE_MS = 160;
 
 interface Sight {
@@ -84,6 +84,22 @@ export function centreOn({ x, y }: XYPosition) {
 export function panBy(right: number, down: number) {
   const { x, y, zoom } = viewport();
   go({ x: x - right, y: y - down, zoom }, false);
+}
+
+/** Pans a card out from under a panel at the right edge, as far as there is room on its left. */
+export function makeRoom(card: CardView, panelWidth: number) {
+  const [place, { x, y, zoom }] = [placeOf(card), viewport()];
+  if (!place) return;
+  const left = x + place.x * zoom;
+  const by = Math.min(left + place.width * zoom + panelWidth - stageSize().width, left - INSET.side / 2);
+  if (by <= 0) return;
+  stopFollowing();
+  go({ x: x - by, y, zoom }, true);
+}
+
+/** If all of today's cards are in view, the ghosts of the past are brought in too. */
+export function showGhosts() {
+  if (placesOf(currentCards()).every((place) => holds(inView(), place))) fit(undefined, !isFitted);
 }
 
 /** Zooms about a point of the stage, or its middle. */

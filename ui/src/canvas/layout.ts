@@ -11,6 +11,9 @@ export const LARGEST = { width: 4000, height: 4000 };
 const GAP = 40;
 /** Between two cards that an arrow joins: room for its label. */
 const ARROW_GAP = 160;
+/** A tidied row may always be this wide. Beyond that, the rows are given the shape of the stage. */
+const ROW = 1400;
+const SCREEN_SHAPE = 1.5;
 
 const snap = (value: number) => Math.round(value / GRID) * GRID;
 
@@ -95,18 +98,33 @@ export function tidy(
     .map((ids) => layered(sizes, ids, links))
     .map((places) => ({ places, box: bounds([...places.values()]) }))
     .sort((a, b) => b.box.height - a.box.height);
-  const area = blocks.reduce((sum, { box }) => sum + (box.width + GAP) * (box.height + GAP), 0);
-  const rowWidth = Math.max(1400, Math.sqrt(2 * area), ...blocks.map(({ box }) => box.width));
+  const boxes = blocks.map(({ box }) => box);
+  const area = boxes.reduce((sum, { width, height }) => sum + (width + GAP) * (height + GAP), 0);
+  const extent = (rows: Place[]) => Math.max(ROW, bounds(rows).width, SCREEN_SHAPE * bounds(rows).height);
+  const best = [1, 1.1, 1.2, 1.3, 1.4, 1.5, 1.6, 1.8, 2, 2.5]
+    .map((stretch) => inRows(boxes, Math.max(ROW, stretch * Math.sqrt(area))))
+    .reduce((best, rows) => (extent(rows) < extent(best) ? rows : best));
   const tidied: Layout = new Map();
-  let [left, top, bottom] = [0, 0, 0];
-  for (const { places, box } of blocks) {
-    if (left + box.width > rowWidth) [left, top] = [0, bottom];
+  for (const [at, { places, box }] of blocks.entries()) {
+    const { x: left, y: top } = best[at] ?? box;
     for (const [id, place] of places) {
       const [x, y] = [corner.x + left + place.x - box.x, corner.y + top + place.y - box.y];
       tidied.set(id, { ...place, x: snap(x), y: snap(y) });
     }
-    left += box.width + 1.5 * GAP;
-    bottom = Math.max(bottom, top + box.height + 1.5 * GAP);
   }
   return tidied;
+}
+
+/** Each box goes into the first row that has room. They come tallest first. */
+function inRows(boxes: Dimensions[], rowWidth: number): Place[] {
+  const ends: XYPosition[] = [];
+  let bottom = 0;
+  return boxes.map(({ width, height }) => {
+    const end = ends.find(({ x }) => x + width <= rowWidth) ?? { x: 0, y: bottom };
+    if (end.x === 0) ends.push(end);
+    const place = { ...end, width, height };
+    end.x += width + 1.5 * GAP;
+    bottom = Math.max(bottom, end.y + height + 1.5 * GAP);
+    return place;
+  });
 }

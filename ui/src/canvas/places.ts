@@ -19,9 +19,8 @@ export const useUnsaved = create<Places>(() => new Map());
 const beforeGesture: Places = new Map();
 const wishes = new Map<string, XYPosition>();
 
-export const placeOf = (card: CardView): Place | null => useUnsaved.getState().get(card.id) ?? card.place;
-export const placesOf = (cards: CardView[]): Place[] => cards.flatMap((card) => placeOf(card) ?? []);
-export const usePlace = (card: End) => useUnsaved((unsaved) => unsaved.get(card.id)) ?? card.place;
+export const placeOf = (card: End): Place | null => useUnsaved.getState().get(card.id) ?? card.place;
+export const placesOf = (cards: End[]): Place[] => cards.flatMap((card) => placeOf(card) ?? []);
 
 const same = (a: Place | null, b: Place) =>
   a?.x === b.x && a.y === b.y && a.width === b.width && a.height === b.height;

@@ -102,7 +102,7 @@ const Tile = memo(function Tile({ card }: { card: CardView }) {
   const status = useStatus(card);
   return (
     <div
-      className={`tile ${status ? `tone-${status.tone}` : ""}`}
+      className={`tile ${status && status.tone !== "plain" ? `tone-${status.tone}` : ""}`}
       data-kind={card.kind}
       onDoubleClick={() => reveal(card)}
       onContextMenu={(event) => {

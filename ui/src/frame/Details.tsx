@@ -3,7 +3,7 @@ import { Fragment, type ReactNode, useState } from "react";
 
 import { StepGives } from "../arrows/preview";
 import { useReach } from "../arrows/reach";
-import { nodeOf, reveal } from "../canvas/camera";
+import { makeRoom, nodeOf, reveal } from "../canvas/camera";
 import { Warnings } from "../client/confirmed";
 import { useAnswer } from "../client/hooks";
 import { ask } from "../client/kernel";
@@ -15,6 +15,15 @@ import { KindIcon } from "../kinds/KindIcon";
 import { Boundary } from "../shell/Boundary";
 import { currentCards, useCard, useView } from "../shell/view";
 import { t } from "./strings";
+
+/** The panel's width, with its margins. */
+const WIDTH = 380;
+
+// Only as it opens: a card that is selected later may be under the pointer.
+useView.subscribe(({ details, selected }, before) => {
+  const card = details && !before.details && currentCards().find(({ id }) => id === selected[0]);
+  if (card) makeRoom(card, WIDTH);
+});
 
 /** The selected card's confinement, reach and settings. */
 export function Details() {

@@ -31,7 +31,7 @@ export const t = strings({
     removeQuestion: (names: string[]) => `Remove ${names.length > 1 ? `${names.length} cards` : names[0]}?`,
     aboutRemoval:
       "Its arrows, content, private home and secrets go with it, and this cannot be undone. Your own folders and the log stay.",
-    hasWork: (name: string) => `${name} has work that you lack`,
+    hasWork: (name: string) => `${name} has work that is not merged`,
     aboutKeeping:
       "It can be kept as a branch in your repository. Your own branch and files stay as they are.",
     keepWork: "Keep it, and remove",

@@ -21,7 +21,7 @@ export async function offerMerge({ workspace, name }: CardRef) {
     title: t.merge.question(name),
     body: <Shown preview={preview} />,
     action: branch === null ? t.merge.keep : t.merge.into(branch),
-    danger: preview.notes.length > 0,
+    danger: preview.notes.some((note) => note.includes("unconfined")),
   });
   if (!isAgreed) return;
   const same = [`--expect=${preview.tip}`, "--yes"];
