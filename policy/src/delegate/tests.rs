@@ -129,7 +129,7 @@ impl Stage {
     fn any(&mut self, test: impl Fn(&Node) -> bool) -> String {
         let names: Vec<_> =
             self.canvas.nodes().filter(|node| test(node)).map(|node| node.name().to_string()).collect();
-        names[self.below(names.len())].clone()
+        if names.is_empty() { "lead".into() } else { names[self.below(names.len())].clone() }
     }
 
     fn wish(&mut self, giver: &str) -> Wish {
@@ -212,6 +212,10 @@ fn powers(canvas: &Canvas, start: &str, now: Time) -> BTreeSet<Power> {
         if !entered.insert((node.card.id, asked)) {
             continue;
         }
+        // Whoever can run a command somewhere can connect to the ports there.
+        if node.has_terminal() && node.card.spec.maker.is_none() {
+            powers.insert((node.name().to_string(), "ports".into(), asked));
+        }
         let around = Surroundings {
             package: &|_| "/p".into(),
             home: "/h".into(),
@@ -269,15 +273,18 @@ fn check(stage: &Stage, seed: u64) {
             let root = if node.card.spec.maker.is_some() { "lead" } else { node.name().as_str() };
             let before = powers(&own, root, now);
             for (card, what, asked) in powers(&stage.canvas, node.name().as_str(), now) {
-                // Whoever drives the lead, or is the lead, gains nothing by a way back to it.
                 let had = |asked| before.contains(&(card.clone(), what.clone(), asked));
                 assert!(
-                    card == root
-                        || card == "lead" && node.card.spec.maker.is_some()
-                        || had(asked)
-                        || had(false),
-                    "seed {seed}: {} gained {what} on {card}",
-                    node.name()
+                    had(asked) || had(false),
+                    "seed {seed}: {} gained {what} on {card}: {:#?}",
+                    node.name(),
+                    Vec::from_iter(
+                        stage
+                            .canvas
+                            .arrows()
+                            .filter_map(|it| reach::arrow_view(&stage.canvas, it))
+                            .map(|it| format!("{} → {} by {:?}: {}", it.from, it.to, it.maker, it.gives))
+                    )
                 );
             }
         }
@@ -287,7 +294,7 @@ fn check(stage: &Stage, seed: u64) {
 #[test]
 fn without_an_approval_nothing_becomes_reachable_that_the_lead_could_not_reach() {
     let (mut drawn, mut spawned) = (0, 0);
-    for seed in 0..40 {
+    for seed in 0..100 {
         let mut stage = Stage::new(seed);
         let is_users = |node: &Node| node.card.spec.maker.is_none();
         for step in 0..24 {
@@ -297,10 +304,13 @@ fn without_an_approval_nothing_becomes_reachable_that_the_lead_could_not_reach()
             stage.user_connects(&a, &b, &wish);
         }
         for step in 0..80 {
-            let lead = stage.any(|node| node.card.kind == "actor");
+            let lead =
+                if step % 3 == 0 { stage.any(|node| node.card.kind == "actor") } else { "lead".into() };
             let id = stage.node(&lead).card.id;
-            let a = stage.any(|node| node.card.spec.maker == Some(id) || step % 4 == 0 || node.card.id == id);
-            let b = stage.any(|_| true);
+            let held = Vec::from_iter(stage.canvas.gifts(stage.node(&lead), NOW).map(|(_, it)| it.card.id));
+            let (any_a, any_b) = (stage.below(4) == 0, stage.below(4) == 0);
+            let a = stage.any(|node| any_a || (node.card.spec.maker == Some(id) && node.is_process()));
+            let b = stage.any(|node| any_b || held.contains(&node.card.id));
             let wish = stage.wish(&b);
             match stage.below(16) {
                 0 | 1 => {
@@ -335,7 +345,7 @@ fn without_an_approval_nothing_becomes_reachable_that_the_lead_could_not_reach()
             }
         }
     }
-    assert!(drawn > 100 && spawned > 100, "the actions hardly do anything: {drawn} arrows, {spawned} cards");
+    assert!(drawn > 400 && spawned > 200, "the actions hardly do anything: {drawn} arrows, {spawned} cards");
 }
 
 #[test]
