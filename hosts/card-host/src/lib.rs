@@ -1,3 +1,4 @@
 //! One community card's JavaScript.
 
 pub mod manifest;
+pub mod protocol;
