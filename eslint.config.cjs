@@ -4,7 +4,12 @@ const globals = require("globals");
 
 module.exports = [
   // ui/ has its own rules.
-  { ignores: ["target/", "ui/"] },
+  { ignores: ["target/", "ui/", "examples/cards/*/dist/"] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node }, rules: { eqeqeq: "error", "prefer-const": "error" } },
+  // Cards, and their SDK, run in a page.
+  {
+    files: ["examples/cards/**/*.js", "hosts/card-host/sdk/*.js", "cli/src/author/template/*.js"],
+    languageOptions: { globals: globals.browser },
+  },
 ];

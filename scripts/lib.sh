@@ -144,6 +144,19 @@ build_page() {
   (cd "$root/ui" && step npm run --silent build) </dev/null >&2
 }
 
+fill_react_card() {
+  say "Building the React example card into $1"
+  tar -C "$root" --exclude={node_modules,dist} -c examples/cards/trends hosts/card-host/sdk | tar -C "$1" -x
+  (cd "$1/examples/cards/trends" && npm ci --no-audit --no-fund --loglevel=error && npm run --silent build)
+  mv "$1/examples/cards/trends/dist" "$1"
+  rm -r "$1"/{examples,hosts}
+}
+
+# Sets $react_card to a folder whose dist is the example that needs a build.
+need_react_card() {
+  cached react_card fill_react_card "$root"/examples/cards/trends/{*.*,src/*,public/*} "$root"/hosts/card-host/sdk/*.*
+}
+
 # Sets $agent_clis to a folder whose bin holds the CLIs and the Node that they need.
 need_agent_clis() {
   cached agent_clis fill_agent_clis "$root/tests/tools/agents/package-lock.json"
@@ -170,4 +183,4 @@ window() {
   (cd "$root/ui/desktop" && CARGO_TARGET_DIR=$target/desktop cargo "$@") </dev/null
 }
 
-python_tools='' node_tools='' agent_clis=''
+python_tools='' node_tools='' agent_clis='' react_card=''
