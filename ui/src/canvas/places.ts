@@ -1,6 +1,6 @@
 // Where each card is. The kernel stores it; what the user has just done shows before the kernel has heard.
 
-import type { XYPosition } from "@xyflow/react";
+import type { Dimensions, XYPosition } from "@xyflow/react";
 import { create } from "zustand";
 
 import { ref, tell } from "../client/kernel";
@@ -92,6 +92,12 @@ export function move(places: Places) {
   endGesture();
 }
 
+/** For a change that is not the user's, and so no step to undo. */
+export function resize(card: CardView, size: Dimensions) {
+  const place = placeOf(card);
+  if (place && !beforeGesture.has(card.id)) put(new Map([[card.id, { ...place, ...size }]]));
+}
+
 function links(cards: CardView[], arrows: ArrowView[]) {
   const ids = new Map(cards.map((card) => [card.name, card.id]));
   return arrows.flatMap(({ from, to }) => {
@@ -117,20 +123,22 @@ export function wishPlace(name: string, at?: XYPosition) {
   else wishes.delete(name);
 }
 
-/** Places the cards that no client has placed: beside what they are joined to, or else near the view's centre. */
+/** Places the cards that no client has placed: beside their maker or what they are joined to, or else in view. */
 export function placeNewCards(inView: XYPosition) {
   const cards = currentCards();
   const fresh = cards.filter((card) => !placeOf(card));
   const taken = placesOf(cards);
   if (fresh.length === 0) return;
-  if (fresh.length > 1 && fresh.length >= taken.length) {
+  const makerOf = (card: CardView) => cards.filter(({ name }) => name === card.maker);
+  const isSpawned = fresh.some((card) => placesOf(makerOf(card)).length > 0);
+  if (fresh.length > 1 && fresh.length >= taken.length && !isSpawned) {
     const old = taken.length > 0 ? bounds(taken) : undefined;
     return put(tidied(fresh, old && { x: old.x, y: old.y + old.height + 80 }));
   }
   const joined = links(cards, currentArrows());
   for (const card of fresh) {
     const partners = joined.filter((link) => link.includes(card.id)).flat();
-    const [partner] = placesOf(cards.filter(({ id }) => partners.includes(id)));
+    const [partner] = placesOf([...makerOf(card), ...cards.filter(({ id }) => partners.includes(id))]);
     const near = wishes.get(card.name) ?? (partner ? centre(partner) : inView);
     const place = freePlace(firstSize(card), near, taken);
     wishes.delete(card.name);

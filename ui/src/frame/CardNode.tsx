@@ -34,6 +34,7 @@ export const CardNode = memo(function CardNode({ data: { card }, selected }: Nod
   const aim = useDraftArrow((draft) => (draft?.target?.id === card.id ? draft.tone : undefined));
   const isYetToCome = useView(({ past }) => past !== null && !past.cards.some(({ id }) => id === card.id));
   const flash = useRefusalFlash(card);
+  const [least, most] = kindOf(card.kind).sizeLimits?.(card) ?? [SMALLEST, LARGEST];
   useSelectionOnFocus(card);
   return (
     <>
@@ -52,10 +53,10 @@ export const CardNode = memo(function CardNode({ data: { card }, selected }: Nod
       </div>
       <NodeResizer
         isVisible={selected}
-        minWidth={SMALLEST.width}
-        minHeight={SMALLEST.height}
-        maxWidth={LARGEST.width}
-        maxHeight={LARGEST.height}
+        minWidth={least.width}
+        minHeight={least.height}
+        maxWidth={most.width}
+        maxHeight={most.height}
         onResizeEnd={endResize}
       />
       <div
