@@ -2,6 +2,9 @@
 
 pub mod git;
 pub mod http;
+pub mod index;
+pub mod skill;
 pub mod source;
 pub mod store;
+pub mod sync;
 pub mod tree;

@@ -120,6 +120,11 @@ pub(crate) enum Command {
     Login(crate::login::Login),
     /// List the toolchains in your home folder, and give them to terminals or keep them out
     Toolchains(toolchains::Toolchains),
+    /// Search the MCP servers, skills or verified cards, on this machine
+    Search(crate::catalogs::search::Search),
+    /// Sync, import and set up the catalogs that `search` looks in
+    #[command(subcommand)]
+    Catalog(crate::catalogs::Catalogs),
     /// Write a workspace as TOML, without its secrets
     Export(canvas_file::Export),
     /// Add the cards and arrows of such a file, after showing all that they would be given
@@ -196,6 +201,8 @@ impl Command {
             Self::Clis => crate::clis::list(session)?,
             Self::Login(login) => login.run(session).await?,
             Self::Toolchains(toolchains) => toolchains.run(session).await?,
+            Self::Search(search) => search.run(session).await?,
+            Self::Catalog(command) => command.run(session).await?,
             Self::Export(export) => export.run(session).await?,
             Self::Apply(apply) => apply.run(session).await?,
             Self::Workspace(Workspace::Ls) => status::workspaces(session).await?,

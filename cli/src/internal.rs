@@ -19,6 +19,10 @@ pub(crate) enum Part {
     FetchCommit {
         address: String,
     },
+    SyncCatalog {
+        catalog: catalog::index::Catalog,
+        progress: String,
+    },
     Git {
         step: String,
     },
@@ -42,6 +46,7 @@ impl Part {
             Self::Kernel => kernel()?,
             Self::Meter { cli, since } => crate::usage::logs::print(&cli, wire::time::Time(since))?,
             Self::FetchCommit { address } => crate::fetch::inside(&address)?,
+            Self::SyncCatalog { catalog, progress } => crate::catalogs::sync::inside(catalog, &progress)?,
             Self::Git { step } => crate::worktree::inside::run(&step)?,
             Self::Spawner => return Ok(confine::spawner_main()),
             Self::Init => return Ok(confine::init_main()),
@@ -76,7 +81,7 @@ fn kernel() -> Result<()> {
         meter: crate::usage::meter,
         prices: crate::usage::prices::load,
         draft: crate::spawn::draft,
-        search: |_, _, _| Err("there is no catalog to search".into()),
+        search: crate::catalogs::search::for_agent,
     };
     block_on(async {
         let outcome = kernel::run(config, || announce(lifecycle::READY)).await;

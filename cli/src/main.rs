@@ -7,6 +7,7 @@ mod agents;
 mod approvals;
 mod arrows;
 mod canvas_file;
+mod catalogs;
 mod clis;
 mod commands;
 mod console;

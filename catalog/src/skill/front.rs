@@ -1,0 +1,67 @@
+//! The front matter of a SKILL.md. It should be YAML. Where it is not, it is read line by line, as it was meant.
+
+use serde_yaml_ng::Value;
+
+/// The time that YAML takes can grow with the square of its size.
+const YAML_BYTES: usize = 16 << 10;
+
+#[derive(Default)]
+pub(super) struct Front {
+    pub(super) name: Option<String>,
+    pub(super) description: Option<String>,
+    pub(super) version: String,
+    pub(super) body: String,
+    pub(super) warnings: Vec<String>,
+}
+
+pub(super) fn read(text: &str) -> Front {
+    let is_fence =
+        |line: &&str| line.trim_end().len() >= 3 && line.trim_end().bytes().all(|byte| byte == b'-');
+    let (lines, mut warnings): (Vec<_>, _) = (text.trim_start().split('\n').collect(), Vec::new());
+    let Some((_, rest)) = lines.split_first().filter(|(first, _)| is_fence(first)) else {
+        warnings.push("it does not start with front matter between two lines of ---".into());
+        return Front { body: text.into(), warnings, ..Front::default() };
+    };
+    if !text.starts_with("---") {
+        warnings.push("other programs need --- at the very start of the file".into());
+    }
+    let end = rest.iter().position(|line| is_fence(line) || line.trim_end() == "...").unwrap_or_else(|| {
+        warnings.push(
+            "its front matter has no closing ---, so it is taken to end at the first empty line".into(),
+        );
+        rest.iter().position(|line| line.trim().is_empty()).unwrap_or(rest.len())
+    });
+    let (head, body) = (&rest[..end], rest.get(end + 1..).unwrap_or_default().join("\n"));
+    let yaml = Some(head.join("\n")).filter(|yaml| yaml.len() <= YAML_BYTES);
+    let yaml = yaml.and_then(|yaml| serde_yaml_ng::from_str::<Value>(&yaml).ok());
+    let yaml = yaml.filter(|yaml| yaml.is_mapping() || yaml.is_null()).unwrap_or_else(|| {
+        warnings.push("its front matter is not valid YAML, so it is read line by line; put quotes around a value with a colon".into());
+        Value::Null
+    });
+    let field = |key: &str| yaml[key].as_str().map(String::from).or_else(|| by_line(head, key));
+    let mut description = field("description");
+    // YAML takes the rest of a plain value for a comment, from any # after a space.
+    if let Some((read, whole)) = description.as_ref().zip(by_line(head, "description"))
+        && whole.strip_prefix(read.as_str()).is_some_and(|rest| rest.trim_start().starts_with('#'))
+    {
+        warnings.push("other programs end its description at the #; put quotes around it".into());
+        description = Some(whole);
+    }
+    let version = yaml["metadata"]["version"].as_str().map(String::from).or_else(|| field("version"));
+    Front { name: field("name"), description, version: version.unwrap_or_default(), body, warnings }
+}
+
+/// What follows `key:`, with the indented lines after it.
+fn by_line(lines: &[&str], key: &str) -> Option<String> {
+    let (at, first) = lines.iter().enumerate().find_map(|(at, line)| {
+        let (name, value) = line.split_once([':', '：'])?;
+        name.trim_end().eq_ignore_ascii_case(key).then_some((at, value.trim()))
+    })?;
+    let more =
+        lines[at + 1..].iter().take_while(|line| line.is_empty() || line.starts_with(char::is_whitespace));
+    let first = Some(first).filter(|first| !["|", ">", "|-", ">-", "|+", ">+"].contains(first));
+    let value = first.into_iter().chain(more.map(|line| line.trim())).collect::<Vec<_>>().join(" ");
+    let inner =
+        ['"', '\''].into_iter().find_map(|quote| value.trim().strip_prefix(quote)?.strip_suffix(quote));
+    Some(inner.unwrap_or(value.trim()).into())
+}
