@@ -3,6 +3,7 @@
 import type { ArrowView, Reached } from "../client/wire";
 import { clock, count, translations } from "../i18n";
 import type { End } from "../shell/view";
+import { messages } from "./messages";
 
 /** Up to this many of a card's tools are named. */
 const NAMED = 4;
@@ -72,7 +73,7 @@ function gift(
 export function gives(arrow: ArrowView, cards: Giver[]): string {
   const { ask, excused, until } = arrow.terms;
   const [t, giver, free] = [words(), cards.find(({ name }) => name === arrow.to), Object.keys(excused)];
-  const what = t && giver && PLAIN.test(arrow.gives) && gift(arrow, giver, t);
+  const what = t && giver && (PLAIN.test(arrow.gives) ? gift(arrow, giver, t) : messages(arrow.gives));
   if (!t || !what) return until ? arrow.gives.replace(until, clock(until)) : arrow.gives;
   const limits = [
     ask && t.asking,
