@@ -8,3 +8,4 @@ pub mod source;
 pub mod store;
 pub mod sync;
 pub mod tree;
+pub mod verified;

@@ -53,6 +53,16 @@ pub(crate) enum Command {
     Rm(worktree::remove::Remove),
     /// End a card's processes and start it again, with all that its arrows now give it
     Restart { name: Name },
+    /// Check a card package or a skill, and print its tree hash. Nothing of it is run
+    Check(crate::check::Check),
+    /// Move an installed card to its next version, after showing what would change, or back to its last
+    Update(crate::update::Update),
+    /// Give a community card a permission that it asks for, with the site or folder that goes with it
+    Grant(crate::card::Grant),
+    /// Take a permission from a community card, with the arrows that came with it
+    Revoke(crate::card::Revoke),
+    /// Show or change a community card's settings
+    Settings(crate::card::Settings),
     /// Draw an arrow between two cards, or change the one that is there
     Connect(arrows::Connect),
     /// Remove an arrow, and return when nothing can use it any more
@@ -169,6 +179,11 @@ impl Command {
             Self::Restart { name } => {
                 status::report(session, "restarted", lifecycle::restart(session, name).await?)?
             }
+            Self::Check(check) => check.run(session).await?,
+            Self::Update(update) => update.run(session).await?,
+            Self::Grant(grant) => grant.run(session).await?,
+            Self::Revoke(revoke) => revoke.run(session).await?,
+            Self::Settings(settings) => settings.run(session).await?,
             Self::Connect(connect) => connect.run(session).await?,
             Self::Disconnect { a, b } => {
                 session.tell(Request::Disconnect { from: session.card(a), to: b }).await?

@@ -141,6 +141,16 @@ fn details(card: &CardView, all: bool) -> String {
             );
         }
     }
+    if let Some(package) = card.package.as_ref().filter(|_| card.kind == crate::card::KIND) {
+        add("package", format!("{} {}", package.name, package.version));
+        add("catalog", crate::card::catalogs::standing(card).unwrap_or_default());
+        add("permissions", card.grants.join(", "));
+    }
+    if let Some(package) = card.package.as_ref().filter(|_| all) {
+        add("from", crate::card::source(package));
+        add("hash", package.hash.clone());
+        add("can roll back to", card.previous_version.clone().unwrap_or_default());
+    }
     if all {
         card.server.iter().for_each(|it| add("calls itself", format!("{} {}", it.name, it.version)));
         add("command", card.command.join(" "));
@@ -195,6 +205,13 @@ fn summary(card: &CardView) -> String {
         None if card.unconfined => "external, so not confined".into(),
         None if card.kind == "mcp" => {
             format!("{} tool{}", card.tools.len(), if card.tools.len() == 1 { "" } else { "s" })
+        }
+        None if card.kind == crate::card::KIND => {
+            let package = card.package.iter().map(|package| format!("{} {}", package.name, package.version));
+            output::joined(
+                package.chain((!card.grants.is_empty()).then(|| card.grants.join(", "))),
+                ", with ",
+            )
         }
         None if !card.hosts.is_empty() => output::joined(&card.hosts, ", "),
         None => card.command.join(" "),

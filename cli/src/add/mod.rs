@@ -63,6 +63,8 @@ pub(crate) enum Add {
         #[arg(last = true)]
         command: Vec<String>,
     },
+    /// A community card, confined. Its permissions are shown before any of it runs
+    Card(crate::card::Install),
     /// An agent: the card that uses other cards' tools
     Agent(agent::Agent),
 }
@@ -95,6 +97,7 @@ impl Add {
                 }
                 process.add(session, name, "terminal", &command).await?
             }
+            Self::Card(card) => card.run(session).await?,
             Self::Agent(agent) => agent.add(session).await?,
         };
         status::report(session, "added", view)
