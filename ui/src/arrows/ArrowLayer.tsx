@@ -1,7 +1,7 @@
 import "./arrows.css";
 
 import { Clock, Eye, GitBranch, Hand, type LucideIcon, Wrench } from "lucide-react";
-import { memo, useEffect, useRef } from "react";
+import { memo, type ReactNode, useEffect, useRef } from "react";
 
 import { useSight } from "../canvas/camera";
 import { placeOf, placesOf, useUnsaved } from "../canvas/places";
@@ -23,7 +23,8 @@ export function ArrowLayer() {
   useUnsaved();
   const all = placesOf([...cards.values()]);
   // An arrow that passes behind a card would seem to end there, so it is traced across it.
-  const traces: string[] = [];
+  // Each has its own path: one for all would be dotted anew for every tile of a pan.
+  const traces: ReactNode[] = [];
   const drawn = arrows.map((arrow) => {
     const [from, to] = [arrow.from, arrow.to].map((name) => cards.get(name));
     const [start, end] = [from && placeOf(from), to && placeOf(to)];
@@ -31,7 +32,7 @@ export function ArrowLayer() {
     const shift = pairs.has(`${arrow.to} ${arrow.from}`) ? (arrow.from < arrow.to ? 16 : -16) : 0;
     const line = route(start, end, shift);
     const open = openPart(line, start, end, all);
-    if (open !== undefined) traces.push(line.path);
+    if (open !== undefined) traces.push(<path key={arrow.id} d={line.path} />);
     return <Arrow key={arrow.id} arrow={arrow} start={start} end={end} shift={shift} labelAt={open ?? 0.5} />;
   });
   return (
@@ -39,7 +40,7 @@ export function ArrowLayer() {
       <div className={`arrows ${isPast ? "past" : ""} ${isFar ? "far" : ""}`}>{drawn}</div>
       {traces.length > 0 && (
         <svg className="arrow-traces" aria-hidden>
-          <path d={traces.join("")} />
+          {traces}
         </svg>
       )}
     </>
