@@ -4,6 +4,7 @@ use std::{fs::File, io, path::Path, sync::OnceLock};
 
 use catalog::{
     http,
+    index::Index,
     source::{self, Address},
     verified::{
         self, Listed, MAX_BYTES,
@@ -15,7 +16,7 @@ use wire::{canvas::Package, home::Home, text, time::Time, view::CardView};
 
 use super::{KIND, inspect::Candidate, submission::Submission};
 use crate::{
-    Result,
+    Error, Result,
     errand::{Errand, Job},
     fetch::fetch,
     output,
@@ -54,13 +55,13 @@ impl Catalogs {
                 check_free(&sources::all(&home)?)?;
                 download(session, &mut new).await?;
                 let said = summary(&new);
-                sources::change(&home, |all| check_free(all).map(|()| all.push(new)))?;
+                change(&home, |all| check_free(all).map(|()| all.push(new)))?;
                 session.said(&[format!("added {said}")])
             }
             Self::Rm { name } => {
                 let missing =
                     || format!("there is no catalog named {name}; `quiver catalog sources` lists them");
-                sources::change(&home, |all| {
+                change(&home, |all| {
                     all.extract_if(.., |it| it.name == name).next().map(drop).ok_or_else(missing)
                 })?;
                 session.said(&[format!("removed the catalog {name}")])
@@ -87,21 +88,26 @@ pub(super) fn listed(home: &Home) -> Result<Vec<Listed>> {
     Ok(sources::listed(home)?)
 }
 
-/// Fetches the catalogs anew, all or one, and says how each went. One that fails keeps its last copy.
-pub(crate) async fn sync(session: &Session, only: Option<&str>) -> Result<Vec<Result<String>>> {
-    let (home, mut outcomes) = (Home::find()?, Vec::new());
+/// Changes the catalogs, and with them what `search` finds.
+fn change(home: &Home, edit: impl FnOnce(&mut Vec<Source>) -> std::result::Result<(), String>) -> Result<()> {
+    sources::change(home, edit)?;
+    crate::catalogs::cards::index(home, &mut Index::open(home)?)
+}
+
+/// Fetches the catalogs anew, all or one, and returns the failures. One that fails keeps its last copy.
+pub(crate) async fn sync(session: &Session, only: Option<&str>) -> Result<Vec<Error>> {
+    let (home, mut failures) = (Home::find()?, Vec::new());
     for mut source in sources::all(&home)?.into_iter().filter(|it| only.is_none_or(|name| it.name == name)) {
-        let outcome = download(session, &mut source).await.map(|()| summary(&source));
-        if outcome.is_ok() {
-            sources::change(&home, |all| {
+        match download(session, &mut source).await {
+            Ok(()) => change(&home, |all| {
                 let old = all.iter_mut().find(|old| old.name == source.name && old.address == source.address);
                 old.into_iter().for_each(|old| old.clone_from(&source));
                 Ok(())
-            })?;
+            })?,
+            Err(why) => failures.push(why),
         }
-        outcomes.push(outcome);
     }
-    Ok(outcomes)
+    Ok(failures)
 }
 
 async fn download(session: &Session, source: &mut Source) -> Result<()> {
@@ -147,7 +153,7 @@ async fn current(
     names.dedup();
     names.extend(known.is_empty().then_some(only));
     for name in names {
-        for why in sync(session, name).await?.into_iter().filter_map(Result::err) {
+        for why in sync(session, name).await? {
             output::warn(format_args!("warning: {why}\nIts last copy is used, if there is one."));
         }
     }

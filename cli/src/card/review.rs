@@ -68,7 +68,12 @@ pub(super) fn lines(manifest: &Manifest, package: Option<&Package>, badge: Optio
 }
 
 pub(super) fn origin(package: &Package, badge: Option<&Listed>) -> Vec<String> {
-    let badge = badge.map_or("not verified by any catalog".into(), |listed| {
+    let unverified = if package.commit.is_some() {
+        "not verified by any catalog"
+    } else {
+        "a local folder, so not verified"
+    };
+    let badge = badge.map_or(unverified.into(), |listed| {
         format!("verified by the catalog {} ({})", listed.catalog, listed.catalog_address)
     });
     vec![format!("  from {}", source(package)), format!("  tree hash {}", package.hash), format!("  {badge}")]

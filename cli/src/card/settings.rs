@@ -26,16 +26,16 @@ pub(crate) struct Settings {
     /// Set a secret setting, from a prompt or standard input
     #[arg(long = "secret", value_name = "KEY")]
     secrets: Vec<String>,
-    /// Remove a secret setting
+    /// Go back to a setting's default, or remove a secret
     #[arg(long, value_name = "KEY")]
-    forget: Vec<String>,
+    reset: Vec<String>,
 }
 
 impl Settings {
     pub(crate) async fn run(self, session: &Session) -> Result<()> {
         let card = Installed::find(session, &self.name).await?;
-        let values = self.values.iter().map(|pair| value(&card, pair)).collect::<Result<Map<_, _>>>()?;
-        for key in self.secrets.iter().chain(&self.forget) {
+        let mut values = self.values.iter().map(|pair| value(&card, pair)).collect::<Result<Map<_, _>>>()?;
+        for key in &self.secrets {
             if key.contains('=') {
                 return Err("--secret takes only the key, since others can read a command line; type or pipe in the value".into());
             }
@@ -43,8 +43,15 @@ impl Settings {
                 return Err(format!("{key} is not a secret; set it with {key}=VALUE").into());
             }
         }
+        let mut forgotten = Vec::new();
+        for key in &self.reset {
+            match setting(&card, key)?.is_secret() {
+                true => forgotten.push((key, String::new())),
+                false => drop(values.insert(key.clone(), Value::Null)),
+            }
+        }
         let entered = self.secrets.iter().zip(secrets::read(&self.secrets)?);
-        for (key, secret) in entered.chain(self.forget.iter().map(|key| (key, String::new()))) {
+        for (key, secret) in entered.chain(forgotten) {
             let request = Request::Secret { card: session.card(card.name.clone()), name: key.clone() };
             session.connect().await?.ask(Frame::new(request, secret)).await?;
         }

@@ -1,5 +1,6 @@
 //! `quiver catalog` and `quiver search`.
 
+pub(crate) mod cards;
 pub(crate) mod search;
 mod sources;
 pub(crate) mod sync;
@@ -47,12 +48,15 @@ pub(crate) enum Catalogs {
     Snapshot { file: String },
     /// Forget the servers and skills that were imported or synced. Nothing that is installed changes
     Reset,
+    #[command(flatten)]
+    Cards(crate::card::catalogs::Catalogs),
 }
 
 impl Catalogs {
     pub(crate) async fn run(self, session: &Session) -> Result<()> {
         let home = Home::find()?;
         match self {
+            Self::Cards(command) => command.run(session).await,
             Self::Status => status(session, &home),
             Self::Sync { catalogs } => sync::run(session, &home, &catalogs).await,
             Self::Import { catalog, file } => import(session, &home, catalog, &file),
@@ -89,7 +93,10 @@ fn status(session: &Session, home: &Home) -> Result<()> {
     for catalog in Catalog::ALL {
         let mut index = search::open(home, catalog)?;
         let (entries, progress) = (index.count(catalog)?, Progress::of(&index, catalog)?);
-        let synced = progress.finished.map(|time| Time(time.unsigned_abs() / 1000));
+        let synced = match catalog {
+            Catalog::Cards => catalog::verified::sources::all(home)?.iter().filter_map(|it| it.synced).min(),
+            _ => progress.finished.map(|time| Time(time.unsigned_abs() / 1000)),
+        };
         let (source, interrupted) = (sources::get(home, catalog)?, progress.cursor.is_some());
         let when = if interrupted {
             "in part".into()

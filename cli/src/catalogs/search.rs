@@ -61,8 +61,13 @@ fn empty(catalog: Catalog) -> String {
     format!("the {catalog} catalog is empty; `quiver catalog sync {catalog}` downloads it")
 }
 
-pub(super) fn open(home: &Home, _catalog: Catalog) -> Result<Index> {
-    Ok(Index::open(home)?)
+pub(super) fn open(home: &Home, catalog: Catalog) -> Result<Index> {
+    let mut index = Index::open(home)?;
+    // A new or reset index has no cards, though their lists may be there.
+    if catalog == Catalog::Cards && index.count(catalog)? == 0 {
+        super::cards::index(home, &mut index)?;
+    }
+    Ok(index)
 }
 
 /// The kernel's `search`. An agent cannot start a sync.

@@ -23,7 +23,10 @@ pub(super) fn get(home: &Home, catalog: Catalog) -> Result<Option<String>> {
         Err(_) => Ok(match catalog {
             Catalog::Mcp => Some(REGISTRY.into()),
             Catalog::Skills => Some(SKILLS.into()),
-            Catalog::Cards => None,
+            Catalog::Cards => {
+                let all = catalog::verified::sources::all(home)?;
+                (!all.is_empty()).then(|| crate::output::joined(all.iter().map(|it| &it.address), ", "))
+            }
         }),
     }
 }

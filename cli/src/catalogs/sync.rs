@@ -39,6 +39,9 @@ pub(super) async fn run(session: &Session, home: &Home, chosen: &[Catalog]) -> R
 }
 
 pub(super) async fn one(session: &Session, home: &Home, catalog: Catalog) -> Result<Outcome> {
+    if catalog == Catalog::Cards {
+        return super::cards::sync(session, home).await;
+    }
     let off = || format!("{catalog} has no source; `quiver catalog source {catalog} default` gives it one");
     let source = sources::get(home, catalog)?.ok_or_else(off)?;
     let lock = File::create(home.path().join(format!("catalog-{catalog}.lock")))?;
