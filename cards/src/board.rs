@@ -73,6 +73,12 @@ pub(crate) struct Which {
     pub(crate) id: Id,
 }
 
+/// Several new items in one call, as a community card's port adds them. Models are not offered this.
+#[derive(Deserialize)]
+pub(crate) struct Several<T> {
+    pub(crate) items: Vec<T>,
+}
+
 pub(crate) fn item_text(text: String) -> Result<String, String> {
     if text.trim().is_empty() {
         return Err("an item needs some text, so nothing was changed".into());

@@ -8,7 +8,7 @@ use wire::{
 };
 
 use crate::{
-    board::{self, Counter, Given, Id, Which, id, item_text, position, string},
+    board::{self, Counter, Given, Id, Several, Which, id, item_text, position, string},
     parse,
 };
 
@@ -136,9 +136,15 @@ fn answer(state: &[u8], tool: &str, arguments: &[u8]) -> Result<Answer, String> 
         "kanban_read" => return board::shown(&json!({"columns": board.columns})),
         "kanban_write" => board.write(parse(tool, arguments)?)?,
         "kanban_add" => {
-            let Add { text, column, position } = parse(tool, arguments)?;
-            let item = Item { id: board.last_id.fresh(), text: item_text(text)? };
-            format!("Added {}.", board.put(item, column.as_deref(), position)?)
+            let several = parse(tool, arguments).map(|Several { items }| items);
+            let mut said = Vec::new();
+            for Add { text, column, position } in
+                several.or_else(|_| parse(tool, arguments).map(|one| vec![one]))?
+            {
+                let item = Item { id: board.last_id.fresh(), text: item_text(text)? };
+                said.push(format!("Added {}.", board.put(item, column.as_deref(), position)?));
+            }
+            said.join(" ")
         }
         "kanban_move" => {
             let Move { id, column, position } = parse(tool, arguments)?;

@@ -5,7 +5,7 @@ use serde_json::json;
 use wire::kind::{Answer, BuiltinTool, Kind};
 
 use crate::{
-    board::{self, Counter, Given, Id, Which, id, item_text, position, string},
+    board::{self, Counter, Given, Id, Several, Which, id, item_text, position, string},
     parse,
 };
 
@@ -66,6 +66,7 @@ struct Write {
 #[derive(Deserialize)]
 struct Add {
     text: String,
+    done: Option<bool>,
     position: Option<usize>,
 }
 
@@ -82,7 +83,12 @@ fn answer(state: &[u8], tool: &str, arguments: &[u8]) -> Result<Answer, String> 
     let said = match tool {
         "todo_read" => return board::shown(&json!({"items": list.items})),
         "todo_write" => list.write(parse(tool, arguments)?)?,
-        "todo_add" => list.add(parse(tool, arguments)?)?,
+        "todo_add" => match parse(tool, arguments) {
+            Ok(Several { items }) => {
+                items.into_iter().map(|item| list.add(item)).collect::<Result<Vec<_>, _>>()?.join(" ")
+            }
+            Err(_) => list.add(parse(tool, arguments)?)?,
+        },
         "todo_set" => list.set(parse(tool, arguments)?)?,
         "todo_remove" => {
             let Which { id } = parse(tool, arguments)?;
@@ -112,9 +118,13 @@ impl List {
         Ok(json!({"items": self.items}).to_string())
     }
 
-    fn add(&mut self, Add { text, position }: Add) -> Result<String, String> {
+    fn add(&mut self, Add { text, done, position }: Add) -> Result<String, String> {
         let id = self.last_id.fresh();
-        board::insert(&mut self.items, position, Item { id, text: item_text(text)?, done: false });
+        board::insert(
+            &mut self.items,
+            position,
+            Item { id, text: item_text(text)?, done: done == Some(true) },
+        );
         Ok(format!("Added item {}.", id.0))
     }
 

@@ -11,6 +11,7 @@ use std::io::{self, ErrorKind};
 
 use wire::{
     host::{Channel, Down, Outcome, Stream, Up},
+    json::Object,
     link::Frame,
 };
 
@@ -37,7 +38,7 @@ pub async fn run() -> io::Result<()> {
     let mut gateway = Gateway::new(start.token, setup.tool_pair, up.clone());
     // A hold can come before the terminal does.
     let (mut terminal, mut hold) = (None, None);
-    let (mut peers, mut canvas_mode) = (Vec::new(), false);
+    let (mut peers, mut canvas_mode, mut is_heard) = (Vec::new(), false, false);
     while let Some(Frame { header, payload, mut descriptors }) = link.next().await? {
         let mut given = || descriptors.pop().ok_or(io::Error::from(ErrorKind::InvalidData));
         match header {
@@ -59,9 +60,17 @@ pub async fn run() -> io::Result<()> {
             Down::Give(Channel::Stream(Stream::Mcp)) => gateway.serve_stream(given()?)?,
             Down::Give(Channel::Terminal) if is_agent => {
                 let agent = Agent::start(given()?, setup.clone(), Memo::read(&start.memo), up.clone())?;
+                agent.pty.set_heard(is_heard);
                 gateway.agent.insert(agent).hold(hold.clone());
             }
-            Down::Give(Channel::Terminal) => terminal = Some(Terminal::start(given()?, up.clone())?),
+            Down::Give(Channel::Terminal) => {
+                terminal.insert(Terminal::start(given()?, up.clone())?).pty().set_heard(is_heard)
+            }
+            Down::Heard(now) => {
+                is_heard = now;
+                let agents = gateway.agent.iter().map(|agent| &*agent.pty);
+                agents.chain(terminal.as_ref().map(Terminal::pty)).for_each(|pty| pty.set_heard(now));
+            }
             Down::Hold(reason) => {
                 hold = reason;
                 gateway.agent.iter().for_each(|agent| agent.hold(hold.clone()));
@@ -69,7 +78,16 @@ pub async fn run() -> io::Result<()> {
             other => match (other, &gateway.agent, &terminal) {
                 (Down::Give(Channel::Stream(Stream::Terminal)), Some(agent), _) => agent.pty.attach(given()?),
                 (Down::Call { id, tool, caller, .. }, Some(agent), _) => {
-                    agent.call(id, &tool, &payload, caller.is_none())
+                    // A community card that may prompt may not therefore read, so it cannot wait for the answer.
+                    let is_card = peers.iter().any(|peer| Some(peer.id) == caller && peer.kind == "card");
+                    let narrowed =
+                        Object::from_bytes(&payload).filter(|_| is_card).map(|it| it.replace("wait", None));
+                    agent.call(
+                        id,
+                        &tool,
+                        narrowed.as_ref().map_or(&payload[..], String::as_bytes),
+                        caller.is_none(),
+                    )
                 }
                 (Down::Cancel { id }, Some(agent), _) => agent.cancel(id),
                 (Down::Give(Channel::Stream(Stream::Terminal)), _, Some(terminal)) => {

@@ -18,7 +18,7 @@ use wire::{
     link::Frame,
     record::{Entry, KERNEL, Verdict},
     time::Time,
-    usage::Meter,
+    usage::{Meter, Use},
 };
 
 use super::Router;
@@ -154,8 +154,10 @@ impl Router {
     }
 
     pub(crate) fn tell_uses(&mut self, asker: Asker, agent: CardId, uses: String) -> Result<(), Failure> {
+        let mut uses: Vec<Use> = serde_json::from_str(&uses).map_err(|error| error.to_string())?;
+        policy::usage::fill_costs(&mut uses, &self.books.prices);
         let permit = self.may_learn((asker.card, agent), "usage.read", |_| Some(grant::USAGE_READ))?;
-        self.hand_over(permit, asker, "usage.read", uses.into())
+        self.hand_over(permit, asker, "usage.read", json(&uses)?.into())
     }
 
     pub(crate) fn usage_for(&mut self, card: CardId) -> Result<String, Failure> {
@@ -173,7 +175,10 @@ impl Router {
             let entry = self.entry(Party::Card(agent.id), Party::Card(card), "usage.read", Verdict::Allow);
             self.ledger.record(Entry { arrow, ..entry }, json(agent)?.as_bytes())?;
         }
-        Ok(json(&report)?)
+        // The card's host may not know the user's calendar.
+        let mut report = serde_json::json!(report);
+        report["midnight"] = serde_json::json!(policy::usage::midnight(&jiff::ZonedDateTime::now()));
+        Ok(report.to_string())
     }
 
     /// `shared_key` is given for a change to a shared drawer: the key, or none for all.

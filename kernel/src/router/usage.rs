@@ -30,7 +30,7 @@ const COUNTING: &str = "its turn must end and be counted against the budget";
 pub(super) struct Books {
     /// Those of removed agents too.
     accounts: BTreeMap<CardId, Account>,
-    prices: Prices,
+    pub(super) prices: Prices,
     /// Why a workspace's prompts are held, and when that ends by itself.
     holds: BTreeMap<Name, (String, Option<Time>)>,
 }

@@ -13,7 +13,7 @@ use jiff::{ToSpan, ZonedDateTime, civil::Date};
 use wire::{
     ids::Name,
     time::Time,
-    usage::{Budget, BudgetView, Limit, Period, Prices, Spans, Totals, dollars, grouped},
+    usage::{Budget, BudgetView, Limit, Period, Prices, Spans, Totals, Use, dollars, grouped},
 };
 
 use crate::edit::command;
@@ -98,6 +98,20 @@ pub fn check(budget: Budget) -> Result<(), String> {
         }
         _ => Ok(()),
     }
+}
+
+/// Gives each request its cost, where its CLI has not and its model has a price.
+pub fn fill_costs(uses: &mut [Use], prices: &Prices) {
+    for used in uses {
+        let priced =
+            || price::cost(prices, &used.model, used.tokens, 1).map(|nanos| nanos as f64 / price::DOLLAR);
+        used.usd = used.usd.filter(|usd| *usd > 0.0).or_else(priced);
+    }
+}
+
+/// When the user's day began.
+pub fn midnight(now: &ZonedDateTime) -> Time {
+    time(now.start_of_day().as_ref().unwrap_or(now))
 }
 
 fn time(at: &ZonedDateTime) -> Time {

@@ -7,18 +7,20 @@ use std::{
 
 use serde_json::json;
 use tokio::sync::OwnedMutexGuard;
-use wire::{ids::CallId, view::AgentStatus};
+use wire::{host::Up, ids::CallId, link::Frame, time::Time, view::AgentStatus};
 
 use super::{
     delivery::{Delivery, Step},
     prompt::{Prompt, Reading},
     setup::{Meaning, Setup},
     status::Tracker,
-    tools::{self, Request, not_sent},
+    tools::{self, Busy, Request, not_sent},
 };
 use crate::terminal::{key, pty::Pty};
 
 const QUEUED: usize = 16;
+/// How the reason for a hold starts if the budget is spent, and not just being counted.
+const SPENT: &str = "the budget";
 
 #[derive(Clone, Copy)]
 struct Caller {
@@ -26,6 +28,8 @@ struct Caller {
     by_user: bool,
     until: Option<Instant>,
     wants_answer: bool,
+    /// Otherwise its prompt is left in the input, for the user.
+    submits: bool,
 }
 
 struct Typing {
@@ -46,6 +50,9 @@ pub(super) struct Desk {
     pub(super) hold: Option<String>,
     /// Until then, prompts wait for the CLI to list its tools again.
     pub(super) relisting: Option<Instant>,
+    /// What the agent last ended a turn with, and when.
+    pub(super) last_answer: Option<(String, Time)>,
+    pub(super) notices: Vec<Frame<Up>>,
     pub(super) replies: Vec<(CallId, Result<String, String>)>,
 }
 
@@ -71,6 +78,7 @@ impl Desk {
             by_user,
             until: timeout.map(|timeout| scene.now + timeout),
             wants_answer,
+            submits: true,
         };
         match tools::parse(tool, arguments, by_user) {
             Err(why) => self.replies.push((id, Err(why))),
@@ -79,12 +87,43 @@ impl Desk {
                     format!("{QUEUED} prompts are waiting already, which is the limit; try again later");
                 self.replies.push((id, Err(not_sent(&why))));
             }
-            Ok(Request::Send { prompt, wait, timeout }) => {
-                self.queue.push_back((caller(timeout, wait), prompt))
+            Ok(Request::Send { prompt, wait, timeout, submit, when_busy }) => {
+                match when_busy.map_or(Ok(()), |wish| self.foretell(scene, id, wish)) {
+                    Ok(()) => {
+                        self.queue.push_back((Caller { submits: submit, ..caller(timeout, wait) }, prompt))
+                    }
+                    Err(why) => self.replies.push((id, Err(why))),
+                }
             }
             Ok(Request::Wait { timeout }) => self.waiters.push(caller(timeout, true)),
-            Ok(Request::Read { lines }) => self.replies.push((id, Ok(scene.report(true, lines)))),
+            Ok(Request::Read { lines, structured: true }) => {
+                let reply = self.last_answer.as_ref().map(|(text, at)| json!({"text": text, "at": at.0}));
+                let seen = json!({"screen": scene.pty.screen(|screen| screen.text(lines)), "reply": reply});
+                self.replies.push((id, Ok(seen.to_string())));
+            }
+            Ok(Request::Read { lines, .. }) => self.replies.push((id, Ok(scene.report(true, lines)))),
         }
+    }
+
+    /// Refuses a prompt that would have to wait, or says that it will. The moments after a turn do not count.
+    fn foretell(
+        &mut self,
+        Scene { tracker, now, .. }: &Scene<'_>,
+        id: CallId,
+        wish: Busy,
+    ) -> Result<(), String> {
+        if let Some(why) = self.hold.as_deref().filter(|why| why.starts_with(SPENT)) {
+            return Err(not_sent(why));
+        }
+        let is_free = tracker.is_resting() && (!tracker.is_done(*now) || tracker.obstacle(*now).is_none());
+        match wish {
+            _ if is_free && self.queue.is_empty() && self.typing.is_none() => {}
+            Busy::Fail => return Err("The agent is busy, so the prompt was not sent.".into()),
+            Busy::Queue => {
+                self.notices.push(Frame::new(Up::Progress { id }, r#"{"progress":0,"message":"queued"}"#))
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn cancel(&mut self, scene: &mut Scene<'_>, id: CallId) {
@@ -150,6 +189,10 @@ impl Desk {
             return Err("its program has stopped reading its terminal".into());
         }
         scene.tracker.draft.fill();
+        if !caller.submits {
+            self.replies.push((caller.id, Ok("The prompt was typed, and waits for the user.".into())));
+            return Ok(());
+        }
         let is_confirmed = scene.setup.has(&[Meaning::Submitted]) && !is_command;
         let delivery =
             Delivery::new(scene.now, Duration::from_millis(scene.setup.submit.pause_ms), is_confirmed);

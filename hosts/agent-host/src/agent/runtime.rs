@@ -9,9 +9,11 @@ use std::{
 
 use tokio::{sync::Notify, time::timeout_at};
 use wire::{
+    ask::Topic,
     host::{Outcome, Up},
     ids::CallId,
     link::{Frame, Sender},
+    time::Time,
     view::{Activity, AgentStatus},
 };
 
@@ -20,6 +22,7 @@ use super::{
     desk::{Desk, Scene},
     hooks,
     keys::Keys,
+    setup::Meaning,
     status::{Sight, Tracker},
 };
 use crate::terminal::pty::{Listener, Pty};
@@ -93,7 +96,13 @@ impl Agent {
     pub(crate) fn hook(&self, event: &str, body: &[u8]) {
         let Some(heard) = hooks::hear(&self.shared.setup, event, body) else { return };
         self.shared.change(|state, now| {
+            let answer =
+                (heard.meaning == Meaning::Finished && !heard.text.is_empty()).then(|| heard.text.clone());
             if state.tracker.hook(heard.meaning, heard.text, now) {
+                if let Some(answer) = answer {
+                    state.desk.notices.push(Frame::new(Up::Notice(Topic::Reply), answer.clone()));
+                    state.desk.last_answer = Some((answer, Time::now()));
+                }
                 state.memo = Memo { session: heard.session.or(state.memo.session.take()), had_turn: true };
             }
         });
@@ -157,7 +166,7 @@ impl Agent {
             Ok(text) => Frame::new(Up::Reply { id, outcome: Outcome::Text }, text),
             Err(why) => Frame::new(Up::Reply { id, outcome: Outcome::Failed }, why),
         });
-        let frames = news.into_iter().map(Frame::from).chain(replies).collect();
+        let frames = news.into_iter().map(Frame::from).chain(desk.notices.drain(..)).chain(replies).collect();
         let memo_due = (*memo != told.memo).then_some(told.next_memo);
         (frames, [tracker.deadline(now), desk.deadline(tracker, now), memo_due].into_iter().flatten().min())
     }

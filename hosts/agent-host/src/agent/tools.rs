@@ -49,9 +49,18 @@ pub(super) fn definitions() -> Vec<BuiltinTool> {
 }
 
 pub(super) enum Request {
-    Send { prompt: Prompt, wait: bool, timeout: Option<Duration> },
-    Read { lines: Option<usize> },
+    Send { prompt: Prompt, wait: bool, timeout: Option<Duration>, submit: bool, when_busy: Option<Busy> },
+    Read { lines: Option<usize>, structured: bool },
     Wait { timeout: Option<Duration> },
+}
+
+/// For a caller that wants to know at once that its prompt cannot be typed now.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Busy {
+    /// It is told so as progress.
+    Queue,
+    Fail,
 }
 
 #[derive(Deserialize)]
@@ -61,6 +70,10 @@ struct Arguments {
     wait: Option<bool>,
     timeout_seconds: Option<f64>,
     lines: Option<NonZeroUsize>,
+    /// This and the rest are for community cards, and are not offered to models.
+    submit: Option<bool>,
+    when_busy: Option<Busy>,
+    structured: Option<bool>,
 }
 
 pub(super) fn parse(tool: &str, arguments: &[u8], by_user: bool) -> Result<Request, String> {
@@ -75,9 +88,12 @@ pub(super) fn parse(tool: &str, arguments: &[u8], by_user: bool) -> Result<Reque
         "agent_send" => {
             let text = given.text.ok_or("agent_send needs `text`.")?;
             let prompt = Prompt::new(&text, by_user).map_err(|why| not_sent(&why))?;
-            Request::Send { prompt, wait: given.wait == Some(true), timeout }
+            let (wait, submit) = (given.wait == Some(true), given.submit != Some(false));
+            Request::Send { prompt, wait, timeout, submit, when_busy: given.when_busy }
         }
-        "agent_read" => Request::Read { lines: given.lines.map(Into::into) },
+        "agent_read" => {
+            Request::Read { lines: given.lines.map(Into::into), structured: given.structured == Some(true) }
+        }
         "agent_wait" => Request::Wait { timeout },
         _ => return Err(format!("An agent has no tool {tool}.")),
     })

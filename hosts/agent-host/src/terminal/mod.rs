@@ -12,8 +12,12 @@ use std::{
 };
 
 use bytes::Bytes;
-use tokio::{sync::watch, task::AbortHandle};
+use tokio::{
+    sync::{mpsc, watch},
+    task::AbortHandle,
+};
 use wire::{
+    ask::Topic,
     grant,
     host::{Outcome, Up},
     ids::CallId,
@@ -74,7 +78,9 @@ pub struct Terminal {
 impl Terminal {
     /// Sends `Up::Ready` when the shell can take a command.
     pub fn start(master: OwnedFd, up: Sender<Up>) -> io::Result<Self> {
-        let (shell, watcher) = watch::channel(Shell::default());
+        let (exits, queue) = mpsc::channel(64);
+        let (shell, watcher) = watch::channel(Shell::telling(exits));
+        tokio::spawn(tell_exits(queue, up.clone()));
         let pty = Pty::start(master, shell.clone(), up.clone())?;
         tokio::spawn(announce(watcher, up.clone()));
         Ok(Self { tools: Arc::new(Tools::new(pty, shell)), up, calls: Mutex::default() })
@@ -105,8 +111,18 @@ impl Terminal {
         self.tools.pty.attach(socket);
     }
 
+    pub(crate) fn pty(&self) -> &Pty {
+        &self.tools.pty
+    }
+
     fn calls(&self) -> MutexGuard<'_, HashMap<CallId, AbortHandle>> {
         self.calls.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+async fn tell_exits(mut queue: mpsc::Receiver<String>, up: Sender<Up>) {
+    while let Some(exit) = queue.recv().await {
+        let _ = up.send(Frame::new(Up::Notice(Topic::Exit), exit)).await;
     }
 }
 

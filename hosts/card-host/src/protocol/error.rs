@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Code {
+pub(super) enum Code {
     BadRequest,
     ProtocolMismatch,
     MethodNotFound,

@@ -187,7 +187,13 @@ fn answering(
 /// The code for the words in which a call failed.
 fn code_of(words: &str) -> Code {
     let Some(reason) = words.strip_prefix("Quiver: ") else {
-        return if words.starts_with("The terminal is busy") { Code::Busy } else { Code::Unavailable };
+        return match words {
+            _ if words.starts_with("The terminal is busy") || words.starts_with("The agent is busy") => {
+                Code::Busy
+            }
+            _ if words.starts_with("The prompt was not sent: the budget") => Code::BudgetPaused,
+            _ => Code::Unavailable,
+        };
     };
     match reason {
         _ if reason.contains(DECLINED) => Code::UserCancelled,

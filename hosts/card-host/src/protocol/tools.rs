@@ -40,8 +40,6 @@ impl Protocol {
             Tool { name: tool.name.clone(), definition, fingerprint: format!("card:{hash}") }
         });
         self.tell(Up::Offer(tools.collect()));
-        // What an earlier start switched off is on again.
-        self.tell(Up::Hide(Vec::new()));
     }
 
     pub(super) fn on_tool_call(&mut self, call: &Incoming) {

@@ -2,6 +2,7 @@
 
 pub(super) mod filter;
 pub(crate) mod keys;
+mod listeners;
 mod modes;
 pub(crate) mod screen;
 pub(super) mod sequence;
@@ -23,7 +24,7 @@ use tokio::{
 };
 use wire::{host::Up, link::Sender, terminal::Size};
 
-use self::{screen::Screen, sequence::Event, viewers::Viewers};
+use self::{listeners::Listeners, screen::Screen, sequence::Event, viewers::Viewers};
 
 /// So many lines are the last output of a program that has ended.
 const LAST_LINES: usize = 100;
@@ -49,6 +50,7 @@ pub(crate) struct Pty {
 struct State {
     screen: Screen,
     viewers: Viewers,
+    listeners: Listeners,
     ended: bool,
 }
 
@@ -61,7 +63,12 @@ impl Pty {
     ) -> io::Result<Arc<Self>> {
         let (reader, master) = split_master(master)?;
         let (input, queue) = mpsc::channel(512);
-        let state = State { screen: Screen::new(Size::FIRST), viewers: Viewers::default(), ended: false };
+        let state = State {
+            screen: Screen::new(Size::FIRST),
+            viewers: Viewers::default(),
+            listeners: Listeners::default(),
+            ended: false,
+        };
         let pty = Arc::new(Self {
             master,
             input,
@@ -70,6 +77,7 @@ impl Pty {
             listener: Box::new(listener),
             state: Mutex::new(state),
         });
+        tokio::spawn(listeners::serve(pty.clone(), up.clone()));
         tokio::spawn(pty.clone().read(reader, up));
         tokio::spawn(pty.clone().write(queue));
         Ok(pty)
@@ -77,6 +85,11 @@ impl Pty {
 
     pub(crate) fn attach(self: &Arc<Self>, socket: OwnedFd) {
         tokio::spawn(viewers::serve(self.clone(), socket));
+    }
+
+    /// Whether any card listens to its output.
+    pub(crate) fn set_heard(&self, is_heard: bool) {
+        self.lock().listeners.set(is_heard);
     }
 
     /// Types as the user does. It waits while the program is far behind with its input.
@@ -153,6 +166,7 @@ impl Pty {
         while !output.is_empty() {
             let (drawn, event) = state.screen.take(&mut output);
             state.viewers.draw(&drawn);
+            state.listeners.draw(&drawn);
             self.listener.drawn(&drawn);
             let answer = event.and_then(|event| match event {
                 Event::Query(query) => Some(state.screen.answer(query).into_bytes()),

@@ -7,7 +7,7 @@ pub(super) mod dialect;
 pub(super) mod tools;
 mod transcript;
 
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 
 use self::{dialect::Dialect, transcript::Transcript};
 use super::pty::Listener;
@@ -31,6 +31,13 @@ pub(super) struct Shell {
     draft: Vec<u8>,
     /// The keys that bring back a line which was set aside.
     owed: Option<Vec<u8>>,
+    /// What has been drawn since the prompt, until a command starts.
+    echo: Option<Transcript>,
+    /// The command that a call has typed, until it starts.
+    typed: Option<String>,
+    running: Option<String>,
+    /// Takes the JSON of each command's end.
+    exits: Option<mpsc::Sender<String>>,
 }
 
 #[derive(Default)]
@@ -53,6 +60,10 @@ enum Stage {
 }
 
 impl Shell {
+    pub(super) fn telling(exits: mpsc::Sender<String>) -> Self {
+        Self { exits: Some(exits), ..Self::default() }
+    }
+
     /// Whether the card can be used.
     pub(super) fn is_ready(&self) -> bool {
         self.at_prompt || self.dialect == Some(Dialect::Other)
@@ -90,12 +101,19 @@ impl Shell {
             "start" => {
                 (self.at_prompt, self.repeats_prompt) = (false, false);
                 self.advance(Stage::Next, Stage::Printing);
+                let echo = self.echo.take().map(|echo| echo.text().trim().into());
+                self.running = self.typed.take().or(echo).or(self.running.take());
             }
             "end" => self.advance(Stage::Printing, Stage::Printed),
             "done" | "exit" => {
                 self.repeats_prompt = false;
                 self.ended |= what == "exit";
                 self.last_status = detail.parse().ok();
+                if let Some((command, exits)) = self.running.take().zip(self.exits.as_ref()) {
+                    let _ = exits.try_send(
+                        serde_json::json!({"command": command, "exitCode": self.last_status}).to_string(),
+                    );
+                }
                 self.advance(Stage::Printing, Stage::Printed);
                 if let Some(job) = self.job.as_mut().filter(|job| job.stage == Stage::Printed) {
                     job.status = self.last_status;
@@ -104,7 +122,7 @@ impl Shell {
             "prompt" if !self.repeats_prompt && self.stage().is_none_or(|stage| stage >= Stage::Printing) => {
                 self.advance(Stage::Printing, Stage::Printed);
                 self.advance(Stage::Printed, Stage::Done);
-                self.at_prompt = true;
+                (self.at_prompt, self.echo) = (true, Some(Transcript::default()));
                 self.draft = self.owed.clone().unwrap_or_default();
                 return self.owed.take();
             }
@@ -129,6 +147,7 @@ impl Listener for watch::Sender<Shell> {
             if let Some(job) = shell.job.as_mut().filter(|job| job.stage == Stage::Printing) {
                 job.output.push(drawn);
             }
+            shell.echo.iter_mut().for_each(|echo| echo.push(drawn));
             false
         });
     }

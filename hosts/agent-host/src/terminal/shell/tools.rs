@@ -17,6 +17,7 @@ const USUAL_SECONDS: f64 = 30.0;
 const MOST_SECONDS: f64 = 3600.0;
 /// How long a command waits for a program that no call is waiting for.
 const BUSY_WAIT: Duration = Duration::from_secs(5);
+const TYPING: Duration = Duration::from_secs(10);
 /// A command, or the text and keys of one call.
 const INPUT_BYTES: usize = 64 << 10;
 const EXITED: &str =
@@ -69,17 +70,24 @@ pub(crate) fn definitions() -> Vec<BuiltinTool> {
 struct Run {
     command: String,
     timeout_seconds: Option<f64>,
+    /// Answer with JSON. Like `detach` and `raw`, this is for community cards, and is not offered to models.
+    structured: Option<bool>,
+    /// Answer once the command is typed.
+    detach: Option<bool>,
 }
 
 #[derive(Deserialize)]
 struct Read {
     lines: Option<std::num::NonZeroUsize>,
+    structured: Option<bool>,
 }
 
 #[derive(Deserialize)]
 struct SendKeys {
     text: Option<String>,
     keys: Option<Vec<String>>,
+    /// Typed in place of the others, control characters and all. The answer is empty.
+    raw: Option<String>,
 }
 
 pub(crate) struct Tools {
@@ -98,13 +106,19 @@ impl Tools {
     pub(crate) async fn call(&self, tool: &str, arguments: &[u8]) -> Result<String, String> {
         match tool {
             "terminal_run" => self.run(parse(arguments)?).await,
-            "terminal_read" => Ok(self.read(parse::<Read>(arguments)?.lines.map(Into::into))),
+            "terminal_read" => Ok(match parse(arguments)? {
+                Read { lines, structured: Some(true) } => {
+                    json!({"screen": self.pty.screen(|screen| screen.text(lines.map(Into::into)))})
+                        .to_string()
+                }
+                Read { lines, .. } => self.read(lines.map(Into::into)),
+            }),
             "terminal_send_keys" => self.send_keys(parse(arguments)?).await,
             _ => Err(format!("A terminal has no tool named {}.", text::visible(tool))),
         }
     }
 
-    async fn run(&self, Run { command, timeout_seconds }: Run) -> Result<String, String> {
+    async fn run(&self, Run { command, timeout_seconds, structured, detach }: Run) -> Result<String, String> {
         let command = typeable(&command, "command")?;
         let command = command.trim_start().trim_end_matches('\n');
         if command.is_empty() {
@@ -120,13 +134,25 @@ impl Tools {
         if !self.pty.inject(dialect.keys(command, self.pty.screen(|screen| screen.takes_paste()))) {
             return Err(self.busy());
         }
-        self.shell.send_modify(Shell::begin_job);
-        let running = Running(self);
+        self.shell.send_modify(|shell| {
+            shell.begin_job();
+            shell.typed = Some(command.into());
+        });
+        let (running, is_detached) = (Running(self), detach == Some(true));
+        let awaited = if is_detached { Stage::Printing } else { Stage::Done };
         let mut shell = self.shell.subscribe();
         let _ =
-            timeout_at(deadline, shell.wait_for(|shell| shell.ended || shell.stage() == Some(Stage::Done)))
-                .await;
-        Ok(self.report(running.take_job().unwrap_or_default(), seconds))
+            timeout_at(deadline, shell.wait_for(|shell| shell.ended || shell.stage() >= Some(awaited))).await;
+        let job = running.take_job().unwrap_or_default();
+        Ok(match structured {
+            _ if is_detached => String::new(),
+            Some(true) => {
+                let (is_cut, is_late) =
+                    (job.output.is_cut(), job.stage < Stage::Printed && !self.shell.borrow().ended);
+                json!({"exitCode": job.status, "output": job.output.text(), "truncated": is_cut, "timedOut": is_late}).to_string()
+            }
+            _ => self.report(job, seconds),
+        })
     }
 
     /// Waits until the shell can take a command.
@@ -186,7 +212,12 @@ impl Tools {
         with_state(&screen, &state)
     }
 
-    async fn send_keys(&self, SendKeys { text, keys }: SendKeys) -> Result<String, String> {
+    async fn send_keys(&self, SendKeys { text, keys, raw }: SendKeys) -> Result<String, String> {
+        if let Some(raw) = raw {
+            fits(&raw, "text")?;
+            let typed = timeout(TYPING, self.pty.press(raw.as_bytes())).await;
+            return typed.map(|()| String::new()).map_err(|_| "The program is not reading its input.".into());
+        }
         let text = typeable(&text.unwrap_or_default(), "text")?.replace('\n', "\r");
         let application_cursor = self.pty.screen(|screen| screen.has_application_cursor());
         let keys = keys.unwrap_or_default();
@@ -212,7 +243,7 @@ impl Tools {
                 }
             }
         };
-        timeout(Duration::from_secs(10), typing)
+        timeout(TYPING, typing)
             .await
             .map_err(|_| "Not all keys were typed in 10 s: the program may not be reading its input.")?;
         self.pty.settle(Duration::from_millis(200), Duration::from_secs(1)).await;
@@ -249,12 +280,17 @@ fn parse<T: DeserializeOwned>(arguments: &[u8]) -> Result<T, String> {
     })
 }
 
-/// The text with plain newlines, unless a terminal would take a part of it for a key.
-fn typeable(input: &str, what: &str) -> Result<String, String> {
+fn fits(input: &str, what: &str) -> Result<(), String> {
     if input.len() > INPUT_BYTES {
         let limit = text::size(INPUT_BYTES as u64);
         return Err(format!("The {what} is over the limit of {limit}. Send it in parts."));
     }
+    Ok(())
+}
+
+/// The text with plain newlines, unless a terminal would take a part of it for a key.
+fn typeable(input: &str, what: &str) -> Result<String, String> {
+    fits(input, what)?;
     let input = input.replace("\r\n", "\n");
     match input.chars().find(|&c| c.is_control() && c != '\n' && c != '\t') {
         Some(control) => Err(format!(

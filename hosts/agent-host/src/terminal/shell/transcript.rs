@@ -22,6 +22,10 @@ impl Transcript {
         self.cut += excess;
     }
 
+    pub(super) fn is_cut(&self) -> bool {
+        self.cut > 0
+    }
+
     pub(super) fn text(mut self) -> String {
         if self.cut == 0 {
             self.head.extend(self.tail);
