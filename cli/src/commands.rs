@@ -135,6 +135,11 @@ pub(crate) enum Command {
     /// Sync, import and set up the catalogs that `search` looks in
     #[command(subcommand)]
     Catalog(crate::catalogs::Catalogs),
+    /// Start a community card of your own
+    #[command(subcommand)]
+    New(crate::author::New),
+    /// Run a folder as a community card, load it again at each change, and print its console
+    Dev(crate::author::Dev),
     /// Write a workspace as TOML, without its secrets
     Export(canvas_file::Export),
     /// Add the cards and arrows of such a file, after showing all that they would be given
@@ -218,6 +223,8 @@ impl Command {
             Self::Toolchains(toolchains) => toolchains.run(session).await?,
             Self::Search(search) => search.run(session).await?,
             Self::Catalog(command) => command.run(session).await?,
+            Self::New(new) => new.run(session)?,
+            Self::Dev(dev) => dev.run(session).await?,
             Self::Export(export) => export.run(session).await?,
             Self::Apply(apply) => apply.run(session).await?,
             Self::Workspace(Workspace::Ls) => status::workspaces(session).await?,

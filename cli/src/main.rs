@@ -6,6 +6,7 @@ mod add;
 mod agents;
 mod approvals;
 mod arrows;
+mod author;
 mod canvas_file;
 mod card;
 mod catalogs;

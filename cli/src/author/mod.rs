@@ -1,0 +1,7 @@
+//! For those who write community cards.
+
+mod console;
+mod dev;
+mod new;
+
+pub(crate) use self::{dev::Dev, new::New};
