@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 use wire::{
     control::{Request, Wish},
+    home::Home,
     ids::Name,
     kind::Gift,
     text,
@@ -92,20 +93,22 @@ fn ask_for_secrets(plan: &Plan) -> Result<Vec<Vec<String>>> {
 /// A program that does not start stays, as with `add`, and the rest of the file is still applied.
 async fn carry_out(session: &Session, mut plan: Plan<'_>, values: Vec<Vec<String>>) -> Result<()> {
     // `--yes` accepts what was shown, and these offers were not.
-    let in_person = session.without_yes();
+    let (in_person, home) = (session.without_yes(), Home::find()?);
     let has_toolchains = |new: &NewCard| plan.canvas.kind(&new.card.kind).is_some_and(|kind| kind.toolchains);
     if plan.cards.iter().any(|new| new.card.spec.program.is_some() && has_toolchains(new)) {
         toolchains::offer(&in_person).await?;
     }
     let mut to_restart: Vec<Name> = plan.restarts().into_iter().cloned().collect();
     let (mut cards, mut views): (Vec<_>, Vec<_>) = (plan.cards.drain(..).zip(values).collect(), Vec::new());
-    cards.sort_by_key(|(new, _)| new.card.spec.program.is_some());
+    cards.sort_by_key(|(new, _)| new.card.spec.program.is_some() || new.resolved.package.is_some());
     for (NewCard { card, at, resolved }, secrets) in cards {
         // With its plain folders and sites from the start, a program need not start twice.
         let is_first = |arrow: &mut NewArrow| {
             arrow.from == card.name && arrow.gift != Gift::Tools && is_plain(&arrow.wish)
         };
         let peers = plan.arrows.extract_if(.., is_first).map(|arrow| arrow.to).collect();
+        let _held =
+            resolved.package.as_ref().map(|(tree, _)| catalog::store::put(&home, tree)).transpose()?;
         let draft = Draft { secrets, peers, ..Draft::new(card.spec) };
         let view =
             draft.add(session, card.name, &card.kind).await.map_err(|why| unfinished(at.fault("", why)))?;

@@ -39,6 +39,10 @@ pub(super) fn describe(user: &User, card: &canvas::Card, notes: &mut Vec<String>
         hosts: spec.hosts.iter().map(ToString::to_string).collect(),
         ..Card::default()
     };
+    if kind == crate::card::KIND {
+        super::community::describe(&mut described, spec, |source| spell(user, source), notes);
+        return described;
+    }
     let others = spec.settings.keys().filter(|key| !SETTINGS.contains(&key.as_str()));
     notes
         .extend(others.map(|key| format!("{name}: a file cannot hold the setting {key}, so it is left out")));

@@ -1,13 +1,14 @@
 //! `quiver export`.
 
 use std::{
+    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
 };
 
 use policy::{Canvas, Node};
 use serde_json::json;
-use wire::{text, time::Time};
+use wire::{kind::Gift, text, time::Time};
 
 use super::{
     content,
@@ -75,11 +76,11 @@ fn holds_something_else(file: &Path) -> bool {
 
 /// A tool that the user excused from asking asks again in the file.
 fn arrows(canvas: &Canvas, nodes: &[&Node]) -> Vec<Arrow> {
-    let is_written = |to: &Node| format::knows(&to.card.kind);
-    let held = nodes
-        .iter()
-        .flat_map(|from| canvas.gifts(from, Time::now()).map(move |(arrow, to)| (from, arrow, to)));
-    let mut held: Vec<_> = held.filter(|(.., to)| is_written(to)).collect();
+    let by_id: BTreeMap<_, _> = nodes.iter().map(|node| (node.card.id, node)).collect();
+    let written = |id| by_id.get(&id);
+    let live = canvas.arrows().filter(|arrow| arrow.terms.until.is_none_or(|until| Time::now() < until));
+    let mut held: Vec<_> =
+        live.filter_map(|arrow| Some((written(arrow.from)?, arrow, written(arrow.to)?))).collect();
     held.sort_by_key(|(from, _, to)| (from.name().clone(), to.name().clone()));
     held.into_iter()
         .map(|(from, wire::canvas::Arrow { terms, .. }, to)| Arrow {
@@ -88,7 +89,8 @@ fn arrows(canvas: &Canvas, nodes: &[&Node]) -> Vec<Arrow> {
             read_only: terms.read_only,
             git_write: terms.git_write,
             tools: terms.tools.clone(),
-            ask: (terms.ask || to.is_third_party()).then_some(terms.ask),
+            ask: (terms.ask || to.is_third_party() || from.is_guest() && to.gives() == Some(Gift::Tools))
+                .then_some(terms.ask),
             lasts: None,
             until: terms.until.map(|until| Time(until.0 / 1000 * 1000).to_string().replace(".000Z", "Z")),
         })

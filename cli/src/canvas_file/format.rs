@@ -15,12 +15,13 @@ const COMMON: [&str; 3] = ["name", "kind", "place"];
 const PROCESS: [&str; 7] = ["command", "env", "secrets", "read", "memory", "processes", "open_files"];
 pub(super) const CLI: [&str; 5] = ["cli", "program", "skip_approvals", "canvas_mode", "my_settings"];
 /// Each kind, with the keys that it takes beside the common ones.
-const KINDS: [(&str, &[&[&str]]); 9] = [
+const KINDS: [(&str, &[&[&str]]); 10] = [
     ("agent", &[&["external"], &CLI, &PROCESS]),
     ("terminal", &[&PROCESS]),
     ("mcp", &[&PROCESS]),
     ("folder", &[&["path"]]),
     ("site", &[&["hosts", "ready"]]),
+    ("card", &[&["source", "hash", "grant", "revoke"]]),
     ("note", &[&["text"]]),
     ("todo", &[&["items"]]),
     ("kanban", &[&["columns"]]),
@@ -59,6 +60,10 @@ pub(super) struct Card {
     pub path: Option<PathBuf>,
     pub hosts: Vec<String>,
     pub ready: Option<String>,
+    pub source: Option<String>,
+    pub hash: Option<String>,
+    pub grant: Vec<String>,
+    pub revoke: Vec<String>,
     pub place: Option<Rectangle>,
     pub color: Option<String>,
     pub text: Option<String>,

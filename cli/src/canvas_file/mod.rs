@@ -1,6 +1,7 @@
 //! `quiver export` and `apply`: a workspace as a TOML file.
 
 mod apply;
+mod community;
 mod content;
 mod describe;
 mod export;

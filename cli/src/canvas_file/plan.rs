@@ -15,7 +15,7 @@ use wire::{
 };
 
 use super::{
-    content,
+    community, content,
     describe::describe,
     format::{self, At, Document, Source},
     resolve::{Resolved, resolve},
@@ -77,7 +77,11 @@ impl<'a> Plan<'a> {
             if !names.insert(name.clone()) {
                 return Err(at.fault("name", format_args!("{name} is in the file twice; rename one")).into());
             }
-            let id = plan.card(user, session.card(name), card, at)?;
+            let resolved = match &*card.kind {
+                crate::card::KIND => community::resolve(session, user, card, at).await?,
+                _ => resolve(user, card, at)?,
+            };
+            let id = plan.card(user, session.card(name), card, resolved, at)?;
             plan.content(session, id, card, at).await?;
         }
         let mut drawn = Vec::new();
@@ -118,8 +122,14 @@ impl<'a> Plan<'a> {
         Ok(self.canvas.node(id).ok_or("the card is not in the plan")?)
     }
 
-    fn card(&mut self, user: &User, named: CardRef, given: &format::Card, at: At<'a>) -> Result<CardId> {
-        let mut resolved = resolve(user, given, at)?;
+    fn card(
+        &mut self,
+        user: &User,
+        named: CardRef,
+        given: &format::Card,
+        mut resolved: Resolved,
+        at: At<'a>,
+    ) -> Result<CardId> {
         let (CardRef { workspace, name }, spec) = (named, std::mem::take(&mut resolved.spec));
         let card = Card { id: CardId(self.fresh()), workspace, name, kind: given.kind.clone(), spec };
         if let Some(old) = self.canvas.named(&card.workspace, card.name.as_str()) {

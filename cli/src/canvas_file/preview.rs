@@ -24,6 +24,9 @@ pub(super) fn lines(plan: &Plan) -> Vec<String> {
     let mut lines = Vec::new();
     for new in &plan.cards {
         lines.push(format!("add {} {}", new.card.kind, new.card.name));
+        lines.extend(
+            new.resolved.package.iter().flat_map(|(_, about)| about).map(|line| format!("    {line}")),
+        );
         lines.extend(details(plan, &new.card).iter().map(|detail| format!("    {detail}")));
     }
     let old = plan.contents.iter().filter(|(card, _)| !plan.is_new(&card.name));

@@ -30,6 +30,8 @@ pub(super) struct Resolved {
     /// The hosts that an agent needs for its model.
     pub model_hosts: Vec<Rule>,
     pub ready: Site,
+    /// A community card's files, and its review in words.
+    pub package: Option<(catalog::tree::Tree, Vec<String>)>,
 }
 
 pub(super) fn resolve(user: &User, card: &Card, at: At) -> Result<Resolved> {

@@ -27,12 +27,9 @@ pub(super) struct Changes {
 impl Changes {
     /// A permission is granted if it is newly required. One that the user revoked or never gave stays so.
     pub(super) fn new(old: &Manifest, held: &BTreeSet<String>, new: &Manifest) -> Self {
-        let (grantable, required) = (old.grantable(), old.required());
-        let stays = new
-            .permissions
-            .iter()
-            .filter(|it| held.contains(&it.id) || !it.optional && !required.contains(&it.id));
-        let grants = permission::implied(stays.map(|it| it.id.as_str()));
+        let grantable = old.grantable();
+        let grants = &(held & &new.grantable()) | &(&new.required() - &old.required());
+        let grants = permission::implied(grants.iter().map(String::as_str));
         let asked = || review::permissions(new).into_iter();
         let hosts =
             |manifest: &Manifest| BTreeSet::from_iter(manifest.hosts().iter().map(ToString::to_string));

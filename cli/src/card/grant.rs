@@ -75,13 +75,18 @@ pub(super) fn asked_for(manifest: &Manifest, ids: &[String]) -> Result<BTreeSet<
 }
 
 /// What implies a revoked permission goes with it, and so does what was only implied.
-fn without(manifest: &Manifest, grants: &BTreeSet<String>, revoked: &[String]) -> BTreeSet<String> {
-    let stays =
-        |id: &&str| grants.contains(*id) && !permission::implied([*id]).iter().any(|id| revoked.contains(id));
-    permission::implied(manifest.permissions.iter().map(|entry| entry.id.as_str()).filter(stays))
+pub(super) fn without(
+    manifest: &Manifest,
+    grants: &BTreeSet<String>,
+    revoked: &[String],
+) -> BTreeSet<String> {
+    let is_lost = |id: &str| permission::implied([id]).iter().any(|id| revoked.contains(id));
+    let lost = permission::implied(grants.iter().map(String::as_str).filter(|id| is_lost(id)));
+    let stays = |id: &&str| !is_lost(id) && (manifest.permission(id).is_some() || !lost.contains(*id));
+    permission::implied(grants.iter().map(String::as_str).filter(stays))
 }
 
-fn listed<'a>(ids: impl IntoIterator<Item = &'a String>) -> String {
+pub(super) fn listed<'a>(ids: impl IntoIterator<Item = &'a String>) -> String {
     Some(output::joined(ids, ", ")).filter(|ids| !ids.is_empty()).unwrap_or("no permission".into())
 }
 

@@ -1,13 +1,13 @@
 //! Whether some files are a card that can be installed.
 
-use std::{fs::File, path::Path};
+use std::{collections::BTreeSet, fs::File, path::Path};
 
 use card_host::manifest::{self, Code, FILE, Manifest, Problem};
 use catalog::{tree::Tree, verified};
 use serde_json::json;
 use wire::{canvas::Package, home::Home, text};
 
-use super::{catalogs, review};
+use super::{catalogs, grant, review};
 use crate::{Result, fetch::Fetched, output, session::Session};
 
 const ICON_BYTES: usize = 128 << 10;
@@ -21,7 +21,7 @@ pub(super) struct Findings {
 }
 
 /// A card that can be installed.
-pub(super) struct Candidate {
+pub(crate) struct Candidate {
     pub tree: Tree,
     pub package: Package,
     pub manifest: Manifest,
@@ -125,15 +125,33 @@ impl Findings {
 }
 
 impl Candidate {
-    pub(super) fn new(Fetched { tree, package }: Fetched) -> Result<Self> {
+    pub(crate) fn new(Fetched { tree, package }: Fetched) -> Result<Self> {
         let findings = Findings::of(&tree);
         findings.verdict()?;
         let manifest = findings.manifest.ok_or("the package has no manifest")?;
         Ok(Self { package: complete(package, &manifest)?, tree, manifest, warnings: findings.warnings })
     }
 
+    /// Its required permissions, with these optional ones and without those.
+    pub(crate) fn grants(&self, granted: &[String], revoked: &[String]) -> Result<BTreeSet<String>> {
+        grant::asked_for(&self.manifest, revoked)?;
+        let all = &self.manifest.required() | &grant::asked_for(&self.manifest, granted)?;
+        Ok(grant::without(&self.manifest, &all, revoked))
+    }
+
+    /// What the user agrees to, in words.
+    pub(crate) fn review(&self, grants: &BTreeSet<String>) -> Result<Vec<String>> {
+        let listed = catalogs::listed(&Home::find()?)?;
+        let badge = verified::standing(&listed, &self.package).badge;
+        let mut lines = review::lines(&self.manifest, Some(&self.package), badge);
+        if *grants != self.manifest.required() {
+            lines.push(format!("From the start it has {}.", grant::listed(grants)));
+        }
+        Ok(lines)
+    }
+
     /// Only on GitHub is it known who NeuroSquad is. Elsewhere such a claim stays a warning.
-    pub(super) fn check_claims(&self) -> Result<()> {
+    pub(crate) fn check_claims(&self) -> Result<()> {
         let Manifest { display_name, author, .. } = &self.manifest;
         let names = ["en", "ru", "zh"].map(|language| display_name.get(language));
         let claim = names
@@ -187,5 +205,28 @@ fn is_square(bytes: &[u8]) -> Option<bool> {
         b"WEBPVP8L" => Some(sides(word(21)?, 14)),
         b"WEBPVP8 " => Some(sides(word(26)?, 16)),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn on_github_only_neurosquad_may_claim_to_be_official() {
+        let may_claim = |origin: &str| {
+            let manifest = json!({
+                "manifestVersion": 1, "protocol": 1, "name": "tea", "version": "1.0.0",
+                "displayName": {"en": "Tea", "ru": "Verified чай"},
+            });
+            let mut tree = Tree::default();
+            tree.insert(FILE, manifest.to_string().as_bytes()).unwrap();
+            tree.insert("index.html", &[][..]).unwrap();
+            let package = Package { origin: origin.into(), ..Package::default() };
+            Candidate::new(Fetched { tree, package }).unwrap().check_claims().is_ok()
+        };
+        let origins =
+            ["https://github.com/glmn-ai/cards", "https://github.com/glmn-ai2/cards", "/home/me/tea"];
+        assert_eq!(origins.map(may_claim), [true, false, true]);
     }
 }

@@ -1,12 +1,12 @@
 //! `quiver add card`: fetch once, show, ask, and install those very bytes.
 
-use catalog::{source::Source, store, verified};
+use catalog::{source::Source, store};
 use wire::{canvas::Spec, grant::NETWORK, home::Home, ids::Name, view::CardView};
 
 use super::{
     CATALOG,
     access::{self, Places, Want},
-    catalogs, grant,
+    catalogs,
     inspect::Candidate,
     review,
 };
@@ -54,15 +54,11 @@ impl Install {
                 )?,
             };
         candidate.check_claims()?;
-        let Candidate { tree, package, manifest, warnings } = candidate;
-        update::check_reviewed(self.hash.as_deref(), &package.hash)?;
-        spec.grants = &manifest.required() | &grant::asked_for(&manifest, &self.grants)?;
+        update::check_reviewed(self.hash.as_deref(), &candidate.package.hash)?;
+        spec.grants = candidate.grants(&self.grants, &[])?;
 
-        let listed = catalogs::listed(&home)?;
-        review::say(
-            session,
-            review::lines(&manifest, Some(&package), verified::standing(&listed, &package).badge),
-        );
+        review::say(session, candidate.review(&spec.grants)?);
+        let Candidate { tree, package, manifest, warnings } = candidate;
         review::warn(&warnings);
         let mut wants = self.places.wants(session, &spec.grants)?;
         wants.extend(spec.grants.contains(NETWORK).then(|| Want::hosts(name, &manifest)));

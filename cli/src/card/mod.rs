@@ -19,7 +19,7 @@ use wire::{
 
 pub(crate) use self::{
     grant::{Grant, Revoke},
-    inspect::{check, check_listed, check_manifest},
+    inspect::{Candidate, check, check_listed, check_manifest},
     install::Install,
     review::source,
     settings::Settings,

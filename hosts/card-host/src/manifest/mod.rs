@@ -234,8 +234,14 @@ fn read(bytes: &[u8]) -> Result<Value, String> {
     }
     let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     let text = text.ok_or_else(|| format!("{FILE} is not UTF-8 text; save it as UTF-8"))?;
-    serde_json::from_str(text.trim_start_matches('\u{feff}'))
-        .map_err(|error| format!("{FILE} is not plain JSON (no comments, no trailing commas): {error}"))
+    let text = text.trim_start_matches('\u{feff}');
+    serde_json::from_str(text).map_err(|error| match text.lines().nth(error.line().saturating_sub(1)) {
+        _ if text.trim().is_empty() => format!("{FILE} is empty"),
+        line => {
+            let line = wire::text::clip(line.unwrap_or_default().trim(), 60);
+            format!("{FILE} is not plain JSON (no comments, no trailing commas): {error}, in `{line}`")
+        }
+    })
 }
 
 /// To JavaScript, `420.0` is an integer.
