@@ -126,7 +126,7 @@ pub(crate) enum Command {
     Log(records::Log),
     /// List the agent CLIs that Quiver knows: which are installed, and how far each was tested
     Clis,
-    /// Log in to an agent CLI, once for all of its agents
+    /// Log in to an agent CLI, once for all of its agents, or to a remote MCP server
     Login(crate::login::Login),
     /// List the toolchains in your home folder, and give them to terminals or keep them out
     Toolchains(toolchains::Toolchains),

@@ -12,6 +12,8 @@ pub(crate) enum Part {
     Spawner,
     Init,
     StartAgent,
+    Remote(crate::remote::Bridge),
+    Oauth,
     Meter {
         cli: String,
         since: u64,
@@ -48,6 +50,8 @@ impl Part {
             Self::FetchCommit { address } => crate::fetch::inside(&address)?,
             Self::SyncCatalog { catalog, progress } => crate::catalogs::sync::inside(catalog, &progress)?,
             Self::Git { step } => crate::worktree::inside::run(&step)?,
+            Self::Remote(bridge) => bridge.run()?,
+            Self::Oauth => crate::remote::run_step()?,
             Self::Spawner => return Ok(confine::spawner_main()),
             Self::Init => return Ok(confine::init_main()),
             Self::StartAgent => return block_on(async { Ok(agent_host::adapter::start()?) }),

@@ -31,6 +31,7 @@ use crate::{
     console::{exec::Exec, forward},
     output,
     program::{self, user::User},
+    remote::{self, login::Account},
     session::Session,
     status,
 };
@@ -41,8 +42,8 @@ const PORTS: usize = 8;
 
 #[derive(clap::Args)]
 pub(crate) struct Login {
-    /// As `quiver clis` lists it
-    #[arg(value_name = "CLI")]
+    /// A CLI as `quiver clis` lists it, or the card of a remote MCP server
+    #[arg(value_name = "CLI|CARD")]
     id: String,
     /// Copy the login that you use outside Quiver. If its token is single-use, one of the two will be logged out
     #[arg(long, conflicts_with_all = ["forget", "args"])]
@@ -56,6 +57,8 @@ pub(crate) struct Login {
     /// One more host that the flow may reach, such as your company's sign-in server
     #[arg(long, value_name = "HOST[:PORT]")]
     site: Vec<wire::site::Rule>,
+    #[command(flatten)]
+    oauth: remote::login::Options,
     /// More arguments for the CLI's login command
     #[arg(last = true)]
     args: Vec<String>,
@@ -83,6 +86,14 @@ fn stored(home: &Home, login: &canvas::Login) -> Vec<Option<Vec<u8>>> {
 impl Login {
     pub(crate) async fn run(self, session: &Session) -> Result<()> {
         let (home, user, id) = (Home::find()?, User::current()?, &self.id);
+        if let Ok(name) = id.parse::<Name>()
+            && let Some(account) = Account::find(session, &name).await
+        {
+            return match self.forget {
+                true => account.forget().await,
+                false => status::report(session, "logged in", self.oauth.log_in(session, &name).await?),
+            };
+        }
         let adapter = adapter::find(&home, id)?;
         let (Some(login), Some(flow)) = (shared(id, &adapter)?, &adapter.login) else {
             let key = adapter

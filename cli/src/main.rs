@@ -29,6 +29,7 @@ mod program;
 mod put;
 mod ready_sites;
 mod records;
+mod remote;
 mod requests;
 mod send;
 mod session;

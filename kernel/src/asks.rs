@@ -60,6 +60,7 @@ async fn answer(
             let uses = json(&meter::run(shared, agent, command).await?)?;
             return router.with(move |it| Ok(it.tell_uses(asker, agent, uses))).await?.map(|()| None);
         }
+        Ask::File { .. } => return Err("this card has no folder".to_owned().into()),
         Ask::Fetcher => return Err("this card has no way to the network".to_owned().into()),
         Ask::Spawn(wanted) => json(&spawn(shared, lead, wanted).await?)?,
         Ask::Connect { from, to, wish } => {

@@ -21,8 +21,11 @@ pub enum Ask {
     Uses { agent: CardId, since: Time },
     /// The JSON of a [`Report`](crate::usage::Report) on the connected agents alone.
     Usage,
-    /// Nothing, once [`Channel::Fetch`](crate::host::Channel::Fetch) has been given.
+    /// Nothing, once the card has a net-host with its present secrets. A new one comes as a
+    /// [`Channel::Fetch`](crate::host::Channel::Fetch) before the answer.
     Fetcher,
+    /// One operation in the card's folder. The payload and the answer are for and from the folder's server.
+    File { op: FileOp, path: String },
     /// The JSON of a [`Made`].
     Spawn(Wanted),
     /// The JSON of a [`Made`].
@@ -35,6 +38,27 @@ pub enum Ask {
     Survey,
     /// The JSON array of what a catalog (`mcp`, `skills` or `cards`) has for this text.
     Search { catalog: String, query: String },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileOp {
+    Stat,
+    List,
+    Read,
+    Write,
+    Mkdir,
+    Trash,
+    Watch,
+    Unwatch,
+    /// Waits until something that is watched has changed.
+    Changes,
+}
+
+impl FileOp {
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Write | Self::Mkdir | Self::Trash)
+    }
 }
 
 /// Why an [`Ask`] failed. The payload says it in words.

@@ -127,7 +127,12 @@ pub enum Up {
     Face(String),
     /// All of its pinned tools that agents should not be offered for now.
     Hide(Vec<String>),
+    /// The payload is the new value of this secret of the card's program, whose name starts with [`RENEWED`].
+    Keep(String),
 }
+
+/// How the name of a secret starts that its program renews by itself, as with an OAuth token.
+pub const RENEWED: &str = "QUIVER_RENEWED_";
 
 /// A community card calls this on one that its arrow points to. The payload is their own business.
 pub const PORT_MESSAGE: &str = "port.message";

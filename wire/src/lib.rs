@@ -6,6 +6,7 @@ pub mod ask;
 pub mod canvas;
 pub mod client;
 pub mod control;
+pub mod fetch;
 pub mod grant;
 pub mod home;
 pub mod host;

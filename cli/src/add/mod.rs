@@ -51,8 +51,10 @@ pub(crate) enum Add {
         #[command(flatten)]
         process: Process,
         /// The command that serves MCP on standard input and output
-        #[arg(last = true, required = true)]
+        #[arg(last = true, required_unless_present = "url", conflicts_with = "url")]
         command: Vec<String>,
+        #[command(flatten)]
+        remote: crate::remote::Remote,
     },
     /// A terminal with your shell, confined
     Terminal {
@@ -90,7 +92,8 @@ impl Add {
                 ready.follow_up(session).await?;
                 view
             }
-            Self::Mcp { name, process, command } => process.add(session, name, "mcp", &command).await?,
+            Self::Mcp { name, remote, .. } if remote.url.is_some() => remote.add(session, name).await?,
+            Self::Mcp { name, process, command, .. } => process.add(session, name, "mcp", &command).await?,
             Self::Terminal { name, process, mut command } => {
                 if command.is_empty() {
                     command.push(shell());

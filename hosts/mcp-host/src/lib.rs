@@ -9,6 +9,7 @@ mod fingerprint;
 mod listing;
 mod opening;
 mod output;
+pub mod remote;
 mod server;
 mod vetting;
 

@@ -12,11 +12,14 @@ use wire::{
     host::Up,
     json::{self, Object},
     lines::{Line, Lines, Outline, over_limit},
-    link::Sender,
+    link::{Frame, Sender},
     quota::Quota,
 };
 
-use crate::server::{Reply, Server, describe, excerpt};
+use crate::{
+    remote::{FAIL, KEEP},
+    server::{Reply, Server, describe, excerpt},
+};
 
 const REMARKS: (u32, Duration) = (10, Duration::from_secs(10));
 const PROGRESS_BYTES: usize = 64 << 10;
@@ -30,6 +33,8 @@ enum Heard {
     Reply,
     Other,
     Remark(String),
+    /// From our own bridge to a remote server. Any other program could harm only its own card with it.
+    ForKernel(Frame<Up>),
 }
 
 /// Reads until the output ends.
@@ -45,6 +50,7 @@ pub(crate) async fn read(server: &Arc<Server>, output: pipe::Receiver, up: &Send
         match heard {
             Heard::Reply => continue,
             Heard::Other => {}
+            Heard::ForKernel(frame) => _ = up.send(frame).await,
             Heard::Remark(remark) => {
                 if let Some(remark) = remarks.admit(Instant::now(), || remark) {
                     let _ = up.send(Up::Remark(remark).into()).await;
@@ -71,10 +77,21 @@ fn hear_line(server: &Arc<Server>, line: &Bytes) -> Heard {
         let heard = batch.into_iter().filter_map(Object::parse).map(|message| hear(server, line, &message));
         return heard.reduce(|_, last| last).unwrap_or_else(|| stray(line));
     }
+    if let Some(frame) = str::from_utf8(line).ok().and_then(for_kernel) {
+        return Heard::ForKernel(frame);
+    }
     let mut outline = Outline::default();
     outline.feed(line);
     fail(server, &outline, "the server's reply is not valid JSON in UTF-8");
     stray(line)
+}
+
+fn for_kernel(line: &str) -> Option<Frame<Up>> {
+    if let Some(reason) = line.strip_prefix(FAIL) {
+        return Some(Up::Fail { reason: reason.into(), retry: false }.into());
+    }
+    let (name, value) = line.strip_prefix(KEEP)?.split_once(' ')?;
+    Some(Frame::new(Up::Keep(name.into()), value.to_owned()))
 }
 
 fn too_long(server: &Server, outline: &Outline) -> Heard {

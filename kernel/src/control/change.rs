@@ -26,6 +26,9 @@ pub(super) async fn change(
             return Err(format!("{} cannot gain or lose its program; add another card", card.name));
         }
         card.spec = Spec { program, package, previous, grants, settings, ..card.spec };
+        for secret in card.spec.program.iter().flat_map(|program| &program.secrets) {
+            card.spec.kept_secrets.remove(&secret.name);
+        }
         Ok((card.id, router.change_card(card, &reason)?))
     });
     let (id, effects) = changed.await?;

@@ -43,6 +43,8 @@ pub(super) fn likely_cause(name: &Name, ending: &Ending, stderr: &str) -> Option
     };
     match ending {
         Ending::NotStarted(_) | Ending::Unfinished(_) | Ending::Limit(_) => None,
+        // It names its own next step.
+        Ending::Failed(reason) if reason.contains("`quiver ") || reason.contains("HTTP ") || reason.contains("cannot reach") => None,
         _ => stderr.lines().rev().find_map(from_line).or_else(|| match ending {
             Ending::NeverReady => Some("check that the command serves MCP on standard input and output, and asks no questions".into()),
             Ending::Exited(0) | Ending::Retry(_) => None,

@@ -17,7 +17,7 @@ use wire::{
     link::{self, Descriptors, Reader, Writer},
 };
 
-use super::{Post, run::Ending};
+use super::{Post, renewal, run::Ending};
 use crate::{
     Shared,
     asks::{self, Asker},
@@ -130,6 +130,13 @@ async fn listen(
             }
         }
         match frame.header {
+            // Before the next message is read, which may hold the new value.
+            Up::Keep(name) if role == Role::Mcp => {
+                if let Err(why) = renewal::keep(&shared, card, port, name, &frame.payload).await {
+                    let remark = format!("a renewed secret was not stored: {why}");
+                    shared.router.run(move |router| router.remark(card, &remark)).await;
+                }
+            }
             Up::Ask { id, ask } if role != Role::Net => {
                 let is_ordered = matches!(ask, Ask::Store(..));
                 let (turn, asker) = (room.clone().acquire_owned().await, Asker { card, port, id });

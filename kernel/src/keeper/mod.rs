@@ -8,6 +8,7 @@ mod cell;
 mod hint;
 mod link;
 mod network;
+mod renewal;
 mod run;
 mod tail;
 

@@ -238,6 +238,16 @@ impl Router {
         id
     }
 
+    /// Masks one more value in what a connection sends and in the log, beside the one that it replaces.
+    pub(crate) fn learn_secret(&mut self, card: CardId, port: PortId, name: &str, value: String) {
+        let Some(port) = self.ports.get_mut(&port) else { return };
+        let mut values = port.secrets.values.clone();
+        let old = values.insert(name.into(), value);
+        values.extend(old.map(|old| (format!("{name}_BEFORE"), old)));
+        port.secrets = Arc::new(Secrets::new(values));
+        self.ledger.learn_secrets(card, port.secrets.clone());
+    }
+
     /// Ends all that was going on over a connection. Its host must be gone.
     pub(crate) fn close_port(&mut self, id: PortId) {
         self.end_calls_at(id);
