@@ -5,6 +5,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 target=$(cd "$root" && realpath -m "${CARGO_TARGET_DIR:-target}")
+runtime=$root/hosts/card-host/runtime
 system_path=/usr/local/bin:/usr/bin:/bin
 
 # Root's tools are run by an unprivileged account, so they cannot live in root's home.
@@ -136,8 +137,23 @@ need_page_packages() {
     (cd "$root/ui" && step npm ci --no-audit --no-fund --loglevel=error) </dev/null >&2
 }
 
-# Builds ui/dist, which cargo then puts into the binary. A page that is up to date is left alone.
+need_runtime_packages() {
+  need_packages page
+  [[ $runtime/node_modules/.package-lock.json -nt $runtime/package-lock.json ]] ||
+    (cd "$runtime" && step npm ci --no-audit --no-fund --loglevel=error) </dev/null >&2
+}
+
+build_runtime() {
+  local main=$runtime/dist/main.js
+  local sources=("$runtime"/{src,build.mjs,package-lock.json} "$root/ui/src/mirror/messages.ts")
+  [[ -e $main && -z $(find "${sources[@]}" -newer "$main") ]] && return
+  need_runtime_packages
+  (cd "$runtime" && step npm run --silent build) </dev/null >&2
+}
+
+# Builds ui/dist and the cards' runtime, which cargo then puts into the binary. What is up to date is left alone.
 build_page() {
+  build_runtime
   local page=$root/ui/dist/index.html
   [[ -e $page && -z $(find "$root"/ui/{src,index.html,package-lock.json,vite.config.ts} -newer "$page") ]] && return
   need_page_packages

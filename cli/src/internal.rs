@@ -55,6 +55,12 @@ impl Part {
             Self::Spawner => return Ok(confine::spawner_main()),
             Self::Init => return Ok(confine::init_main()),
             Self::StartAgent => return block_on(async { Ok(agent_host::adapter::start()?) }),
+            // Its filter leaves out even the calls that make a tokio runtime, so that comes first.
+            Self::Host { role: Role::Card } => block_on(async {
+                let zone = card_host::Zone::load();
+                confine::confine_host(Role::Card)?;
+                Ok(card_host::run(zone).await?)
+            })?,
             Self::Host { role } => {
                 confine::confine_host(role)?;
                 block_on(async {

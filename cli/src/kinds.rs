@@ -1,6 +1,12 @@
 //! Every kind of card.
 
-use wire::kind::{Console, Gift, Kind, Role, Runs, Tools};
+use std::os::fd::OwnedFd;
+
+use wire::{
+    canvas::Card,
+    home::Home,
+    kind::{Console, Gift, Kind, Role, Runs, Tools},
+};
 
 pub(crate) fn all() -> Vec<Kind> {
     let mcp = Kind {
@@ -11,5 +17,13 @@ pub(crate) fn all() -> Vec<Kind> {
         ..Kind::named("mcp")
     };
     let agent = agent_host::agent::kind(agent_host::adapter::prepare);
-    [mcp, agent, agent_host::terminal::kind()].into_iter().chain(cards::kinds()).collect()
+    [mcp, agent, agent_host::terminal::kind(), card_host::kind(load_card)]
+        .into_iter()
+        .chain(cards::kinds())
+        .collect()
+}
+
+fn load_card(card: &Card, home: &Home) -> Result<OwnedFd, String> {
+    let package = card.spec.package.as_ref().ok_or("it has no package")?;
+    card_host::pack::write(catalog::store::read(home, &package.hash).map_err(|error| error.0)?.files())
 }

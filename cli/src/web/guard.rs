@@ -23,7 +23,8 @@ pub(super) fn has_token(query: Option<&str>, token: &str) -> bool {
 pub(super) fn content_policy(host: &str) -> String {
     format!(
         "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; font-src 'self'; \
-         img-src 'self' data:; connect-src ws://{host}; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+         img-src 'self' data:; connect-src ws://{host}; frame-src http://{host}/frame/; base-uri 'none'; \
+         form-action 'none'; frame-ancestors 'none'"
     )
 }
 

@@ -15,7 +15,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{net::TcpStream, sync::OwnedSemaphorePermit};
 use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
 
-use super::{Server, export, guard, page, socket};
+use super::{Server, export, frame, guard, page, socket};
 
 type Response = hyper::Response<Either<Full<Bytes>, export::Body>>;
 
@@ -46,6 +46,7 @@ fn answer(server: &Arc<Server>, request: Request<Incoming>) -> Response {
         // The page holds no data. After a reload it has the token still, and otherwise it says what to do.
         "/" => file(server, host, page::INDEX, StatusCode::UNAUTHORIZED),
         path if path.starts_with("/assets/") => file(server, host, &path[1..], StatusCode::OK),
+        path if path.starts_with(frame::FOLDER) => mirror(server, path),
         path if path.starts_with(export::FOLDER) => download(path),
         _ if has_token => refusal(StatusCode::NOT_FOUND, "There is nothing here."),
         _ => refusal(StatusCode::UNAUTHORIZED, "Open the link that `quiver web` printed."),
@@ -66,6 +67,21 @@ fn file(server: &Server, host: &str, name: &str, status: StatusCode) -> Response
         ("x-content-type-options", "nosniff"),
     ];
     response(status, &headers, content)
+}
+
+fn mirror(server: &Server, path: &str) -> Response {
+    let Some((document, policy)) = frame::document(&server.page, path) else {
+        return refusal(StatusCode::NOT_FOUND, "There is no such frame.");
+    };
+    let headers = [
+        ("content-type", page::media_type(page::INDEX)),
+        ("content-security-policy", &policy),
+        ("cache-control", "no-store"),
+        ("referrer-policy", "no-referrer"),
+        ("x-content-type-options", "nosniff"),
+        ("x-dns-prefetch-control", "off"),
+    ];
+    response(StatusCode::OK, &headers, document.into())
 }
 
 fn download(path: &str) -> Response {

@@ -2,6 +2,7 @@
 
 mod export;
 mod folders;
+mod frame;
 mod guard;
 mod http;
 mod jobs;
@@ -11,6 +12,7 @@ mod page;
 mod picker;
 mod socket;
 mod terminal;
+mod view;
 mod window;
 
 use std::{net::Ipv4Addr, sync::Arc, time::Duration};

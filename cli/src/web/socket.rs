@@ -24,7 +24,7 @@ use wire::{
     web::{Event, Order},
 };
 
-use super::{export, jobs, live, login, picker, terminal};
+use super::{export, jobs, live, login, picker, terminal, view};
 use crate::{Result, add};
 
 /// Jobs that one page may have open. Each terminal on the screen is one.
@@ -135,7 +135,10 @@ impl Jobs {
             })?,
             Order::Export { query, csv } => self.spawn(out, None, export::offer(home, page, query, csv))?,
             Order::Folder(path) => self.spawn(out, None, picker::list(page, path))?,
-            Order::View(_) => return Err("no card has a view yet".into()),
+            Order::View(card) => {
+                let (handle, work) = view::open(home, page, card);
+                self.spawn(out, Some(handle), work)?
+            }
             Order::Login { cli, size } => {
                 let (handle, inputs) = terminal::Handle::new();
                 self.spawn(out, Some(handle), login::run(page, cli, size, inputs))?

@@ -24,7 +24,7 @@ pub(super) struct Handle {
     /// Only the user fills this, and no key may be lost.
     input: mpsc::UnboundedSender<Frame<Input>>,
     /// Bytes that the page has drawn, and that have not been waited for yet.
-    drawn: Arc<Semaphore>,
+    pub(super) drawn: Arc<Semaphore>,
 }
 
 impl Handle {

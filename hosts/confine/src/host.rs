@@ -23,6 +23,9 @@ pub fn shield() -> Result<()> {
 /// Leaves a host with the descriptors that it is given, and little else. Call it before any thread starts.
 pub fn confine_host(role: Role) -> Result<()> {
     seclude(c"quiver-host").and_then(|()| drop_capabilities()).cannot("confine a host")?;
+    if role == Role::Card {
+        crate::card::limit()?;
+    }
     landlock::confine_host(role)?;
     filter::install(&filter::host::rules(role)?)
 }

@@ -4,6 +4,7 @@
 //! mounts. The spawner starts hosts and bubblewrap. The init is pid 1 of one sandbox: it checks the mounts,
 //! confines itself, and starts programs, which inherit that confinement.
 
+mod card;
 mod error;
 mod filter;
 mod host;
@@ -19,6 +20,7 @@ mod spawner;
 mod sys;
 
 pub use self::landlock::GOVERNS_SOCKETS;
+pub use card::{CARD_LIMITS, card_confinement, host_usage};
 pub use error::Error;
 pub use host::{confine_host, shield};
 pub use init::{Run, Stdio, init_main};

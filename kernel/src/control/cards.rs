@@ -44,6 +44,8 @@ pub(super) async fn status(
         for (card, cell) in status.cards.iter_mut().zip(cells) {
             if let Some(cell) = cell.upgrade().filter(|_| measure) {
                 (card.usage, card.ports) = (Some(cell.sandbox.usage()), cell.ports());
+            } else if measure && card.confinement.is_some() {
+                card.usage = Some(confine::host_usage(&card.host_pids));
             }
             if let Some(Err(reason)) = card.path.as_deref().map(check_folder) {
                 let hint = Some("put it back, or remove the card and add the folder where it is now".into());

@@ -22,7 +22,7 @@ use wire::{
     control::CardRef,
     host::Down,
     ids::{CardId, Name},
-    kind::{Gift, Runs},
+    kind::{Gift, Role, Runs},
     plan::Plan,
     record::{Entry, KERNEL, Verdict},
     site::{Host, Rule},
@@ -320,7 +320,12 @@ impl Router {
             restarts: presence.restarts,
             restart_owed: presence.restart_owed,
             unconfined: node.is_unconfined(),
-            confinement: cell.as_ref().map(|cell| cell.sandbox.confinement().clone()),
+            confinement: match node.kind.runs {
+                Runs::Host { role: Role::Card, .. } => {
+                    (!presence.host_pids.is_empty()).then(confine::card_confinement)
+                }
+                _ => cell.as_ref().map(|cell| cell.sandbox.confinement().clone()),
+            },
             usage: None,
             pid: cell.map(|cell| cell.sandbox.pid()),
             host_pids: presence.host_pids.iter().copied().collect(),

@@ -9,7 +9,11 @@ use crate::error::Result;
 
 pub(crate) fn rules(role: Role) -> Result<BpfProgram> {
     let mut calls = Calls::default();
-    runtime(&mut calls);
+    if role == Role::Card {
+        card(&mut calls)
+    } else {
+        runtime(&mut calls)
+    }
     match role {
         Role::Mcp | Role::Card | Role::Browser => {}
         Role::Agent => {
@@ -25,6 +29,30 @@ pub(crate) fn rules(role: Role) -> Result<BpfProgram> {
         }
     }
     calls.allow_only()
+}
+
+/// A stranger's script runs in this process. It can use the descriptors that it is given, and make none.
+fn card(calls: &mut Calls) {
+    // Its link, its views, its pipes and its package.
+    calls.always(&[SYS_read, SYS_write, SYS_recvfrom, SYS_recvmsg, SYS_pread64, SYS_close]);
+    calls.when(SYS_sendto, [masked(3, MSG_FASTOPEN, 0)]);
+    calls.when(SYS_sendmsg, [masked(2, MSG_FASTOPEN, 0)]);
+    for command in [F_GETFD, F_DUPFD_CLOEXEC] {
+        calls.when(SYS_fcntl, [is(1, command)]);
+    }
+    calls.when(SYS_ioctl, [is(1, FIONBIO as i32)]);
+    // Waiting, and the time.
+    calls.always(&[SYS_epoll_ctl, SYS_epoll_pwait, SYS_ppoll, SYS_restart_syscall]);
+    calls.always(&[SYS_clock_gettime, SYS_gettimeofday]);
+    #[cfg(target_arch = "x86_64")]
+    calls.always(&[SYS_epoll_wait]);
+    // Memory that is not executable, and not shared, which its limit would not count.
+    calls.always(&[SYS_brk, SYS_munmap, SYS_mremap]);
+    calls.when(SYS_mmap, [masked(2, PROT_EXEC, 0), masked(3, MAP_SHARED | MAP_GROWSDOWN, 0)]);
+    calls.always(&[SYS_getrandom, SYS_exit, SYS_exit_group, SYS_rt_sigreturn]);
+    // Aborting. It can signal only itself.
+    calls.always(&[SYS_getpid, SYS_gettid, SYS_rt_sigaction, SYS_rt_sigprocmask]);
+    calls.when(SYS_tgkill, [is(0, std::process::id().cast_signed())]);
 }
 
 /// What a tokio program needs to work on the descriptors that it has.

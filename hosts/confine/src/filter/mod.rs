@@ -149,6 +149,7 @@ mod tests {
     fn a_host_can_do_only_what_its_role_needs() {
         assert_eq!(possible(None), ALL);
         assert_eq!(possible(host::rules(Role::Mcp).ok()), "pair");
+        assert_eq!(possible(host::rules(Role::Card).ok()), "");
         assert_eq!(possible(host::rules(Role::Agent).ok()), "pair");
         assert_eq!(possible(host::rules(Role::Net).ok()), "pair tcp udp read thread");
     }

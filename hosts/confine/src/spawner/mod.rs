@@ -94,10 +94,11 @@ impl Spawner {
 /// The running binary, even after an upgrade has replaced its file.
 pub(crate) const BINARY: &str = "/proc/self/exe";
 
-/// `quiver internal WORDS…`, with nothing of this process but its standard error.
+/// `quiver internal WORDS…`, with nothing of this process but its standard error and its time zone.
 fn internal(words: &[&str], stdin: OwnedFd) -> Command {
     let mut command = Command::new(BINARY);
     command.arg0("quiver").arg("internal").args(words);
     command.env_clear().current_dir("/").stdin(stdin).stdout(Stdio::null());
+    command.envs(std::env::var_os("TZ").map(|zone| ("TZ", zone)));
     command
 }
