@@ -72,4 +72,5 @@ await build({
   entryPoints: [here("src/main.ts")],
   outfile: here("dist/main.js"),
   plugins: [withoutNode],
+  define: { "process.platform": `"linux"`, "process.arch": `"x64"` },
 });

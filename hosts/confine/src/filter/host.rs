@@ -37,12 +37,12 @@ fn card(calls: &mut Calls) {
     calls.always(&[SYS_read, SYS_write, SYS_recvfrom, SYS_recvmsg, SYS_pread64, SYS_close]);
     calls.when(SYS_sendto, [masked(3, MSG_FASTOPEN, 0)]);
     calls.when(SYS_sendmsg, [masked(2, MSG_FASTOPEN, 0)]);
-    for command in [F_GETFD, F_DUPFD_CLOEXEC] {
+    for command in [F_GETFD, F_GETFL, F_SETFL, F_DUPFD_CLOEXEC] {
         calls.when(SYS_fcntl, [is(1, command)]);
     }
     calls.when(SYS_ioctl, [is(1, FIONBIO as i32)]);
     // Waiting, and the time.
-    calls.always(&[SYS_epoll_ctl, SYS_epoll_pwait, SYS_ppoll, SYS_restart_syscall]);
+    calls.always(&[SYS_epoll_ctl, SYS_epoll_pwait, SYS_ppoll, SYS_futex, SYS_restart_syscall]);
     calls.always(&[SYS_clock_gettime, SYS_gettimeofday]);
     #[cfg(target_arch = "x86_64")]
     calls.always(&[SYS_epoll_wait]);
