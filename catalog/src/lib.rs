@@ -3,6 +3,7 @@
 pub mod git;
 pub mod http;
 pub mod index;
+pub mod server;
 pub mod skill;
 pub mod source;
 pub mod store;

@@ -140,6 +140,8 @@ pub(crate) enum Command {
     New(crate::author::New),
     /// Run a folder as a community card, load it again at each change, and print its console
     Dev(crate::author::Dev),
+    /// Add the MCP servers that Claude Desktop, Claude Code, Cursor, VS Code and Codex are set up with
+    Import(crate::import::Import),
     /// Write a workspace as TOML, without its secrets
     Export(canvas_file::Export),
     /// Add the cards and arrows of such a file, after showing all that they would be given
@@ -225,6 +227,7 @@ impl Command {
             Self::Catalog(command) => command.run(session).await?,
             Self::New(new) => new.run(session)?,
             Self::Dev(dev) => dev.run(session).await?,
+            Self::Import(import) => import.run(session).await?,
             Self::Export(export) => export.run(session).await?,
             Self::Apply(apply) => apply.run(session).await?,
             Self::Workspace(Workspace::Ls) => status::workspaces(session).await?,

@@ -25,6 +25,14 @@ pub(crate) enum Part {
         catalog: catalog::index::Catalog,
         progress: String,
     },
+    Install {
+        order: String,
+    },
+    FillSecrets {
+        launcher: String,
+        #[arg(last = true)]
+        command: Vec<String>,
+    },
     Git {
         step: String,
     },
@@ -49,6 +57,10 @@ impl Part {
             Self::Meter { cli, since } => crate::usage::logs::print(&cli, wire::time::Time(since))?,
             Self::FetchCommit { address } => crate::fetch::inside(&address)?,
             Self::SyncCatalog { catalog, progress } => crate::catalogs::sync::inside(catalog, &progress)?,
+            Self::Install { order } => crate::server::inside::run(&order)?,
+            Self::FillSecrets { launcher, command } => {
+                match crate::server::launch::run(&launcher, &command)? {}
+            }
             Self::Git { step } => crate::worktree::inside::run(&step)?,
             Self::Remote(bridge) => bridge.run()?,
             Self::Oauth => crate::remote::run_step()?,

@@ -10,7 +10,11 @@ use wire::{
 
 pub(crate) fn all() -> Vec<Kind> {
     let mcp = Kind {
-        runs: Runs::Host { role: Role::Mcp, console: Console::Pipes, prepare: None },
+        runs: Runs::Host {
+            role: Role::Mcp,
+            console: Console::Pipes,
+            prepare: Some(crate::server::launch::prepare),
+        },
         gives: Some(Gift::Tools),
         takes: &[Gift::Folder, Gift::Site],
         tools: Tools::ThirdParty,

@@ -39,7 +39,7 @@ pub(crate) struct Site {
     /// What the user should know, in a sentence each.
     notes: Vec<String>,
     /// The settings that point the tool inside a sandbox at the user's mirror. Empty if there is none.
-    mirror: Toolchain,
+    pub(crate) mirror: Toolchain,
 }
 
 /// `quiver sites`.

@@ -37,6 +37,7 @@ impl Update {
         let view = session.find(&self.name).await?;
         match view.kind.as_str() {
             card::KIND => card::update(session, &self).await,
+            "mcp" => crate::server::update::update(session, &self).await,
             _ => Err(format!("{} was not installed from a package, so it has no updates", self.name).into()),
         }
     }

@@ -251,6 +251,7 @@ fn given(canvas: &Canvas, node: &Node, ambient: &Toolchain) -> Vec<String> {
     }
     let Some(program) = &node.card.spec.program else { return Vec::new() };
     let mut given = Vec::from(ALWAYS.map(String::from));
+    given.extend(node.card.spec.package.iter().map(|_| "its own package (read-only)".into()));
     given.extend(
         program.reads.iter().chain(&ambient.reads).map(|path| format!("{} (read-only)", path.display())),
     );

@@ -22,6 +22,7 @@ pub(crate) struct Draft {
     /// The values of the program's secrets, in their order.
     pub(crate) secrets: Vec<String>,
     pub(crate) folder: Option<PathBuf>,
+    pub(crate) more_folders: Vec<PathBuf>,
     /// A name for a site card, and the model hosts that it lists.
     pub(crate) site: Option<(String, Vec<Rule>)>,
     /// Further cards to connect it to.
@@ -54,16 +55,17 @@ impl Draft {
         kind: &str,
         made: &mut Vec<Name>,
     ) -> Result<CardView> {
-        let folder = self.folder.map(|path| {
+        let folders = self.folder.into_iter().chain(self.more_folders).map(|path| {
             let stem = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
             (stem, "folder", Spec { folder: Some(path), ..Spec::default() })
         });
+        let folders: Vec<_> = folders.collect();
         let site = self
             .site
             .map(|(stem, hosts)| (stem, "site", Spec { hosts, model_host: true, ..Spec::default() }));
-        let is_shown = (folder.is_some() || site.is_some() || !self.copied.is_empty()) && !session.json;
+        let is_shown = (!folders.is_empty() || site.is_some() || !self.copied.is_empty()) && !session.json;
         let mut peers = self.peers;
-        for (stem, kind, spec) in folder.into_iter().chain(site) {
+        for (stem, kind, spec) in folders.into_iter().chain(site) {
             let cards = session.status(Some(session.workspace()), false).await?.cards;
             let is_same =
                 |card: &&CardView| card.kind == kind && card.path == spec.folder && card.hosts == spec.hosts;

@@ -50,11 +50,13 @@ pub(crate) enum Add {
         name: Name,
         #[command(flatten)]
         process: Process,
-        /// The command that serves MCP on standard input and output
-        #[arg(last = true, required_unless_present = "url", conflicts_with = "url")]
+        /// The command that serves MCP on standard input and output. What npx or uvx would fetch is installed first
+        #[arg(last = true, required_unless_present_any = ["url", "registry"], conflicts_with = "url")]
         command: Vec<String>,
         #[command(flatten)]
         remote: crate::remote::Remote,
+        #[command(flatten)]
+        install: crate::server::add::Options,
     },
     /// A terminal with your shell, confined
     Terminal {
@@ -93,6 +95,10 @@ impl Add {
                 view
             }
             Self::Mcp { name, remote, .. } if remote.url.is_some() => remote.add(session, name).await?,
+            Self::Mcp { name, process, command, install, .. } if install.installs(&command)? => {
+                let Some(view) = install.add(session, name, process, &command).await? else { return Ok(()) };
+                view
+            }
             Self::Mcp { name, process, command, .. } => process.add(session, name, "mcp", &command).await?,
             Self::Terminal { name, process, mut command } => {
                 if command.is_empty() {

@@ -77,9 +77,12 @@ impl Process {
 
     /// With its reads and limits, and as yet without the user's variables.
     pub(crate) fn program(&self, user: &User, command: &[String]) -> Result<Program> {
+        Ok(Program { limits: self.limits(), ..program::find_for(user, command, &self.read)? })
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
         let memory_bytes = self.memory.unwrap_or(Limits::default().memory_bytes);
-        let limits = Limits { memory_bytes, processes: self.processes, open_files: self.open_files };
-        Ok(Program { limits, ..program::find_for(user, command, &self.read)? })
+        Limits { memory_bytes, processes: self.processes, open_files: self.open_files }
     }
 
     /// About the paths that it may read.

@@ -15,7 +15,7 @@ use wire::{
 use crate::{Result, output};
 
 /// Puts `--env` and `--secret` into the program, and returns the value of each of its secrets.
-pub(super) fn gather(program: &mut Program, env: &[String], secrets: &[String]) -> Result<Vec<String>> {
+pub(crate) fn gather(program: &mut Program, env: &[String], secrets: &[String]) -> Result<Vec<String>> {
     let mut values = declare(program, env, secrets)?;
     let asked: Vec<_> = program.secrets.iter().skip(values.len()).map(|secret| secret.name.clone()).collect();
     values.extend(read(&asked)?);
@@ -53,6 +53,7 @@ fn looks_secret(name: &str, value: &str) -> bool {
     let last = name.rsplit('_').next().unwrap_or_default().to_ascii_uppercase();
     ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| last.ends_with(word))
         && limits::SECRET_BYTES.contains(&value.len())
+        && !(value.contains("${") && value.ends_with('}'))
 }
 
 fn variable(name: &str) -> Result<String> {

@@ -101,7 +101,16 @@ async fn carry_out(session: &Session, mut plan: Plan<'_>, values: Vec<Vec<String
     let mut to_restart: Vec<Name> = plan.restarts().into_iter().cloned().collect();
     let (mut cards, mut views): (Vec<_>, Vec<_>) = (plan.cards.drain(..).zip(values).collect(), Vec::new());
     cards.sort_by_key(|(new, _)| new.card.spec.program.is_some() || new.resolved.package.is_some());
-    for (NewCard { card, at, resolved }, secrets) in cards {
+    for (NewCard { mut card, at, resolved }, secrets) in cards {
+        let _installed = match crate::server::Record::of(&card.spec) {
+            Some(record) => Some(
+                record
+                    .install(session, &mut card.spec)
+                    .await
+                    .map_err(|why| unfinished(at.fault("command", why)))?,
+            ),
+            None => None,
+        };
         // With its plain folders and sites from the start, a program need not start twice.
         let is_first = |arrow: &mut NewArrow| {
             arrow.from == card.name && arrow.gift != Gift::Tools && is_plain(&arrow.wish)

@@ -16,6 +16,7 @@ use super::format::Card;
 use crate::{
     add,
     program::{find_for, user::User},
+    server::Record,
 };
 
 /// The settings that keys of the file stand for.
@@ -48,6 +49,11 @@ pub(super) fn describe(user: &User, card: &canvas::Card, notes: &mut Vec<String>
         .extend(others.map(|key| format!("{name}: a file cannot hold the setting {key}, so it is left out")));
     if let Some(program) = &spec.program {
         describe_program(user, &mut described, program, &spec.settings);
+        if let Some(Record { recipe, registry, listens, env, read, .. }) = Record::of(spec) {
+            let command = recipe.words().iter().map(|word| spell(user, word)).collect();
+            let read = read.iter().map(|path| portable(user, path)).collect();
+            described = Card { registry, command, listens, env, read, ..described };
+        }
         hide_passwords(&mut described, notes);
     }
     described
@@ -179,7 +185,7 @@ fn hide_passwords(card: &mut Card, notes: &mut Vec<String>) {
 fn without_password(text: &str) -> Option<String> {
     let (scheme, rest) = text.split_once("://")?;
     let at = rest.split(['/', ' ']).next()?.rfind('@')?;
-    let (user, _) = rest[..at].split_once(':')?;
+    let (user, _) = rest[..at].split_once(':').filter(|(_, password)| !password.starts_with("${"))?;
     Some(format!("{scheme}://{user}:{HIDDEN}{}", &rest[at..]))
 }
 

@@ -18,7 +18,7 @@ pub(super) const CLI: [&str; 5] = ["cli", "program", "skip_approvals", "canvas_m
 const KINDS: [(&str, &[&[&str]]); 10] = [
     ("agent", &[&["external"], &CLI, &PROCESS]),
     ("terminal", &[&PROCESS]),
-    ("mcp", &[&PROCESS]),
+    ("mcp", &[&["registry", "listens"], &PROCESS]),
     ("folder", &[&["path"]]),
     ("site", &[&["hosts", "ready"]]),
     ("card", &[&["source", "hash", "grant", "revoke"]]),
@@ -50,7 +50,9 @@ pub(super) struct Card {
     pub skip_approvals: bool,
     pub canvas_mode: bool,
     pub my_settings: bool,
+    pub registry: Option<String>,
     pub command: Vec<String>,
+    pub listens: Option<String>,
     pub env: BTreeMap<String, String>,
     pub secrets: Vec<String>,
     pub read: Vec<PathBuf>,

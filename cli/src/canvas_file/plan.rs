@@ -298,8 +298,12 @@ fn difference(user: &User, old: &Card, new: &Card) -> Result<Option<String>> {
     if old.kind != new.kind {
         return Ok(Some("kind".into()));
     }
+    // An installed server has exact versions, which its file need not have.
+    let asked = |card: &Card| crate::server::Record::of(&card.spec).map(|record| record.asked);
+    let is_as_asked = asked(old).is_some() && asked(old) == asked(new);
     let [old, new] = [old, new].map(|card| {
         let mut card = describe(user, card, &mut Vec::new());
+        card.command.retain(|_| !is_as_asked);
         card.hosts.sort();
         card.secrets.sort();
         serde_json::to_value(card)

@@ -3,7 +3,11 @@
 use std::{ops::RangeInclusive, path::Path};
 
 use clap::ValueEnum;
-use wire::{canvas::Spec, plan::Limits, site::Rule};
+use wire::{
+    canvas::{Package, Program, Spec},
+    plan::Limits,
+    site::Rule,
+};
 
 use super::{
     describe::expand,
@@ -21,6 +25,7 @@ use crate::{
     clis,
     program::user::User,
     ready_sites::{Ready, Site},
+    server::{self, Record, recipe::Recipe},
 };
 
 #[derive(Default)]
@@ -103,7 +108,17 @@ fn program(user: &User, card: &Card, at: At) -> Result<Resolved> {
     }
 
     let key = if cli.is_some() { "program" } else { "command" };
-    let mut program = process.program(user, &command).map_err(|why| at.fault(key, why))?;
+    let mut record = record(user, card, &command, at)?;
+    let program = match &record {
+        Some(record) => Ok(Program {
+            command: record.asked.clone(),
+            reads: record.read.clone(),
+            limits: process.limits(),
+            ..Program::default()
+        }),
+        None => process.program(user, &command),
+    };
+    let mut program = program.map_err(|why| at.fault(key, why))?;
     secrets::declare(&mut program, &process.env, &[]).map_err(|why| at.fault("env", why))?;
     if let Some(secret) = program.secrets.first() {
         let why = format_args!(
@@ -120,8 +135,32 @@ fn program(user: &User, card: &Card, at: At) -> Result<Resolved> {
         resolved.model_hosts =
             model::settle(&cli.adapter, &mut program).map_err(|why| at.fault("env", why))?;
     }
+    if let Some(record) = &mut record {
+        record.env = program.env.clone();
+        resolved.warnings.extend(server::warnings(&record.recipe).map_err(|why| at.fault(key, why))?);
+        resolved.spec.package = Some(Package { about: serde_json::to_string(record)?, ..Package::default() });
+    }
     resolved.spec.program = Some(program);
     Ok(resolved)
+}
+
+/// For a server that is installed once the user has agreed. Until then, its program is only for show.
+fn record(user: &User, card: &Card, command: &[String], at: At) -> Result<Option<Record>> {
+    let whole = |word: &String| match word == "." || word.starts_with("./") {
+        true => user.absolute(Path::new(word)).display().to_string(),
+        false => word.clone(),
+    };
+    let words: Vec<_> = command.iter().filter(|_| card.kind == "mcp").map(whole).collect();
+    let Some(mut recipe) = Recipe::parse(&words).map_err(|why| at.fault("command", why))? else {
+        at.only("a program that Quiver does not install", |key| !["registry", "listens"].contains(&key))?;
+        return Ok(None);
+    };
+    server::add::locate(user, &mut recipe);
+    server::check(user, &recipe).map_err(|why| at.fault("command", why))?;
+    card.listens.as_deref().map(crate::remote::beside).transpose().map_err(|why| at.fault("listens", why))?;
+    let (registry, listens) = (card.registry.clone(), card.listens.clone());
+    let read = card.read.iter().map(|path| user.absolute(path)).collect();
+    Ok(Some(Record { registry, listens, read, ..Record::new(recipe) }))
 }
 
 fn options(card: &Card, at: At) -> Result<Process> {

@@ -61,7 +61,7 @@ fn empty(catalog: Catalog) -> String {
     format!("the {catalog} catalog is empty; `quiver catalog sync {catalog}` downloads it")
 }
 
-pub(super) fn open(home: &Home, catalog: Catalog) -> Result<Index> {
+pub(crate) fn open(home: &Home, catalog: Catalog) -> Result<Index> {
     let mut index = Index::open(home)?;
     // A new or reset index has no cards, though their lists may be there.
     if catalog == Catalog::Cards && index.count(catalog)? == 0 {

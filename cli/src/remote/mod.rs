@@ -46,6 +46,9 @@ pub(crate) struct Remote {
     /// Headers as `Name: value` that are kept as secrets whatever their names, for callers that have the values.
     #[arg(skip)]
     pub(crate) known_secrets: Vec<String>,
+    /// Parts of the URL that are kept as secrets, wherever in it they stand.
+    #[arg(skip)]
+    pub(crate) secret_parts: Vec<String>,
 }
 
 impl Remote {
@@ -72,6 +75,7 @@ impl Remote {
             secret_headers.push(format!("{name}: {} {}", start.trim(), value.trim()));
         }
         let mut draft = draft(session, &name, url.as_str(), &self.header, &secret_headers)?;
+        hide_parts(&mut draft, &self.secret_parts);
 
         let (site, is_new) = site_card(session, &format!("{name}-site"), vec![site]).await?;
         draft.peers.push(site.clone());
@@ -154,6 +158,19 @@ pub(crate) fn draft(
     };
     let secrets = kept.into_iter().map(|(_, value)| value).collect();
     Ok(Draft { secrets, ..Draft::new(Spec { program: Some(program), ..Spec::default() }) })
+}
+
+/// The URL was parsed with these values in it, so that the site is for the real host.
+fn hide_parts(draft: &mut Draft, parts: &[String]) {
+    let Some(program) = &mut draft.spec.program else { return };
+    for (at, part) in parts.iter().enumerate() {
+        if let Some(url) = program.command.get_mut(BRIDGE.len()).filter(|url| url.contains(part)) {
+            let name = format!("URL_PART_{}", at + 1);
+            *url = url.replace(part, &format!("{{{{{name}}}}}"));
+            program.secrets.push(Secret { name, service: None });
+            draft.secrets.push(part.clone());
+        }
+    }
 }
 
 fn looks_secret(name: &str, value: &str) -> bool {

@@ -30,6 +30,7 @@ const COMMANDS: &[&str] = &[
     "diff",
     "export",
     "grant",
+    "import",
     "login",
     "merge",
     "put",

@@ -21,6 +21,11 @@ pub(crate) fn objection(address: IpAddr, literal: &[IpAddr]) -> Option<&'static 
     }
 }
 
+/// Whether an organisation's own network may have a server here. This machine and its link are not that.
+pub fn is_internal(address: IpAddr) -> bool {
+    matches!(objection(address, &[]), Some(PRIVATE | RESERVED)) && !address.to_canonical().is_unspecified()
+}
+
 fn special_v4(address: Ipv4Addr) -> Option<&'static str> {
     match address.octets() {
         [127, ..] => Some(LOOPBACK),
@@ -64,6 +69,13 @@ mod tests {
         for address in addresses.split_whitespace() {
             assert_eq!(objection(address.parse().unwrap(), &[]), expected, "{address}");
         }
+    }
+
+    #[test]
+    fn only_an_organisations_network_is_internal() {
+        let addresses = ["10.0.0.5", "198.18.0.1", "127.0.0.1", "169.254.169.254", "0.0.0.0", "8.8.8.8"];
+        let internal = addresses.map(|address| is_internal(address.parse().unwrap()));
+        assert_eq!(internal, [true, true, false, false, false, false]);
     }
 
     #[test]

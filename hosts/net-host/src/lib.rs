@@ -22,6 +22,8 @@ mod socks;
 mod swap;
 mod upstream;
 
+pub use address::is_internal;
+
 use std::{io, sync::Arc};
 
 use tokio::task::JoinSet;

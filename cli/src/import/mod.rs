@@ -1,0 +1,244 @@
+//! `quiver import`: the MCP servers that other programs are set up with, as cards. Their files are only read.
+
+mod entry;
+mod files;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use wire::{ids::Name, limits::ALIAS_CHARS, text::visible};
+
+use self::{entry::Entry, files::Settings};
+use crate::{
+    Result,
+    add::{folder, secrets},
+    output,
+    program::user::User,
+    server::{self, paths::Paths, recipe::Recipe},
+    session::Session,
+    status,
+};
+
+const SERVERS: usize = 500;
+
+#[derive(clap::Args)]
+pub(crate) struct Import {
+    /// A settings file [default: those of Claude Desktop, Claude Code, Cursor, VS Code and Codex, yours and this folder's]
+    file: Option<PathBuf>,
+    /// Only the servers of these names
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Show what would be added, and add nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+/// What becomes of one entry.
+#[derive(Serialize)]
+struct Item<'a> {
+    name: String,
+    file: &'a PathBuf,
+    /// `planned`, `added`, `skipped` or `failed`.
+    outcome: &'static str,
+    /// What it would be given, or why it is not added.
+    details: Vec<String>,
+    /// The names of its secrets.
+    secrets: Vec<String>,
+    /// What must be typed or piped in for it.
+    questions: Vec<String>,
+    #[serde(skip)]
+    source: (&'a Settings, &'a Value),
+}
+
+impl Import {
+    pub(crate) async fn run(self, session: &Session) -> Result<()> {
+        let user = User::current()?;
+        let files = self.file.as_ref().map_or_else(|| files::usual(&user), |file| vec![user.absolute(file)]);
+        let (mut all, mut faults) = (Vec::new(), Vec::new());
+        for file in &files {
+            match files::read(&user, file) {
+                Ok(settings) => all.push(settings),
+                Err(why) => faults.push(format!("{}: {why}", file.display())),
+            }
+        }
+        let mut items = self.plan(session, &user, &all).await?;
+        if items.is_empty() && faults.is_empty() {
+            let places = if files.is_empty() {
+                "the usual places".into()
+            } else {
+                output::joined(files.iter().map(|it| it.display()), ", ")
+            };
+            return Err(format!("there is no such MCP server in {places}; name a file that has `mcpServers`, `servers` or `mcp_servers`").into());
+        }
+        let say = |line: String| if session.json { output::warn(visible(&line)) } else { output::line(line) };
+        for (at, item) in items.iter().enumerate() {
+            if at == 0 || items[at - 1].file != item.file {
+                say(format!("From {}:", item.file.display()));
+            }
+            say(format!(
+                "  {} {}",
+                if item.outcome == "planned" { "add mcp" } else { "leave out" },
+                item.name
+            ));
+            item.details.iter().for_each(|detail| say(format!("      {detail}")));
+        }
+        if !self.dry_run && items.iter().any(|item| item.outcome == "planned") {
+            session.agree("Add them?")?;
+            carry_out(session, &user, &mut items, say).await;
+        }
+        session.show(&json!({"servers": items, "faults": faults}), || ())?;
+        let failed = items.iter().filter(|item| item.outcome == "failed");
+        faults.extend(failed.map(|item| format!("{}: {}", visible(&item.name), item.details.join("\n"))));
+        if faults.is_empty() {
+            Ok(())
+        } else {
+            Err(format!("not all can be imported:\n{}", faults.join("\n")).into())
+        }
+    }
+
+    async fn plan<'a>(&self, session: &Session, user: &User, all: &'a [Settings]) -> Result<Vec<Item<'a>>> {
+        let cards = session.status(None, false).await?.cards;
+        let there: BTreeSet<_> = cards
+            .iter()
+            .filter(|card| card.workspace == session.workspace())
+            .map(|card| card.name.to_string())
+            .collect();
+        let mut items: Vec<Item> = Vec::new();
+        for (settings, (own, given)) in
+            all.iter().flat_map(|it| it.servers.iter().map(move |server| (it, server)))
+        {
+            let stem = alias(own);
+            if !self.only.is_empty() && !self.only.contains(own) && !self.only.contains(&stem) {
+                continue;
+            } else if items.len() == SERVERS {
+                return Err(format!("there are more than {SERVERS} servers; choose some with --only").into());
+            }
+            let mut names =
+                (1..).map(|count| if count == 1 { stem.clone() } else { format!("{stem}-{count}") });
+            let twin = items.iter().find(|item| {
+                ["command", "args", "env", "url", "headers"]
+                    .iter()
+                    .all(|key| item.source.1[key] == given[key])
+                    && item.name == stem
+            });
+            let name = names
+                .find(|name| twin.is_some() || items.iter().all(|item| item.name != *name))
+                .unwrap_or_default();
+            let skipped = match twin {
+                _ if given["disabled"] == true || given["enabled"] == false => {
+                    Some("it is turned off".into())
+                }
+                Some(twin) => Some(format!("it is the same as in {}", twin.file.display())),
+                None => there.contains(&name).then(|| "there is a card of this name already".into()),
+            };
+            let (details, secrets, questions) = Default::default();
+            let mut item = Item {
+                name,
+                file: &settings.file,
+                outcome: "planned",
+                details,
+                secrets,
+                questions,
+                source: (settings, given),
+            };
+            match skipped.ok_or_else(|| entry::read(user, settings, given, &BTreeMap::new())) {
+                Ok(why) => (item.outcome, item.details) = ("skipped", vec![why]),
+                Err(Err(why)) => (item.outcome, item.details) = ("failed", vec![why]),
+                Err(Ok(entry)) => {
+                    item.secrets = entry.wish.keys.0.iter().map(|(secret, _)| secret.name.clone()).collect();
+                    (item.details, item.questions) = (describe(&entry, &item.secrets), entry.questions);
+                }
+            }
+            items.push(item);
+        }
+        Ok(items)
+    }
+}
+
+/// A variable's value is not shown, since it may be a key that nothing gives away.
+fn describe(entry: &Entry, secrets: &[String]) -> Vec<String> {
+    let (wish, command) = (&entry.wish, entry.wish.command.join(" "));
+    let mut lines = vec![match &entry.remote {
+        Some((url, _)) => format!("reaches {url}, with an arrow to that host"),
+        None if matches!(Recipe::parse(&wish.command), Ok(Some(_))) => format!("installs and runs {command}"),
+        None => format!("runs {command}"),
+    }];
+    let headers = entry.remote.iter().flat_map(|(_, headers)| headers).map(|(name, _)| name);
+    let variables = wish.env.keys().filter(|name| !secrets.contains(name));
+    for (what, names) in [
+        ("sends the headers", output::joined(headers, ", ")),
+        ("sets", output::joined(variables, ", ")),
+        ("keeps in the secret store", secrets.join(", ")),
+        ("asks you for", entry.questions.join(", ")),
+    ] {
+        lines.extend((!names.is_empty()).then(|| format!("{what}: {names}")));
+    }
+    lines.extend(wish.paths.found.iter().map(|path| match folder::warnings(path).first() {
+        Some(warning) => format!("does not get {} unless you say so when asked: {warning}", path.display()),
+        None => format!("gets {}", Paths::describe(path)),
+    }));
+    lines.extend(entry.notes.iter().cloned().chain(entry.warnings.iter().map(|it| format!("warning: {it}"))));
+    lines
+}
+
+async fn carry_out(session: &Session, user: &User, items: &mut [Item<'_>], say: impl Fn(String)) {
+    let mut questions: Vec<String> = Vec::new();
+    for question in items.iter().flat_map(|item| &item.questions) {
+        questions.extend((!questions.contains(question)).then(|| question.clone()));
+    }
+    let answers = secrets::read(&questions).map_err(|why| why.to_string());
+    let known: BTreeMap<_, _> = questions.into_iter().zip(answers.clone().unwrap_or_default()).collect();
+    let mut with_keys = BTreeSet::new();
+    for item in items.iter_mut().filter(|item| item.outcome == "planned") {
+        let added = async {
+            let Entry { mut wish, remote, user, questions, .. } =
+                entry::read(user, item.source.0, item.source.1, &known)?;
+            if let Some(why) = answers.as_ref().err().filter(|_| !questions.is_empty()) {
+                return Err(why.clone().into());
+            }
+            let (name, written): (Name, _) = (item.name.parse()?, item.source.1.to_string());
+            let is_in_file = |value: &String| written.contains(json!(value).to_string().trim_matches('"'));
+            with_keys.extend(wish.keys.0.iter().any(|(_, value)| is_in_file(value)).then_some(item.file));
+            wish.is_agreed = true;
+            let view = match remote {
+                Some((url, headers)) => server::remote(session, name, &url, &headers, wish.keys).await?,
+                None => wish.add(session, &user, name).await?,
+            };
+            status::check_started(session, &view)
+        };
+        let added = added.await;
+        match added {
+            Ok(()) => item.outcome = "added",
+            Err(why) => (item.outcome, item.details) = ("failed", vec![why.to_string()]),
+        }
+        say(format!("{} {}", item.outcome, item.name));
+    }
+    for file in with_keys {
+        output::warn(format_args!(
+            "note: {} was not changed, so it still holds its keys in plain text; remove them there once nothing else needs them",
+            file.display()
+        ));
+    }
+}
+
+/// A name that can stand before a tool's, with room for a number.
+fn alias(name: &str) -> String {
+    let words: Vec<_> =
+        name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let plain = words.join("-");
+    match name.parse::<Name>().is_ok_and(|name| name.is_alias()) && name.len() <= ALIAS_CHARS - 4 {
+        true => name.into(),
+        false => {
+            let whole = if plain.starts_with(|c: char| c.is_ascii_alphabetic()) {
+                plain
+            } else {
+                format!("mcp-{plain}")
+            };
+            whole[..whole.len().min(ALIAS_CHARS - 4)].trim_end_matches('-').into()
+        }
+    }
+}

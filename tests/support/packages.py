@@ -1,0 +1,122 @@
+"""A package mirror of the test's own, for npm and pip, and entries of the MCP registry."""
+
+import hashlib
+import io
+import json
+import tarfile
+import threading
+import zipfile
+from collections.abc import Mapping
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+from .paths import SERVERS, write
+from .quiver import Json, Quiver, Word
+
+TELLING = (SERVERS / "telling_server.js").read_text()
+# An install waits for its turn on a busy machine.
+SLOW = 900
+
+
+def zipped(files: Mapping[Any, str]) -> bytes:
+    """A key is a path or a ZipInfo."""
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return data.getvalue()
+
+
+class Mirror:
+    """Serves `files`, and lists in `asked` every path that was asked for."""
+
+    def __init__(self, quiver: Quiver) -> None:
+        self.files: dict[str, bytes] = {}
+        self.asked: list[str] = []
+        mirror = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self) -> None:
+                mirror.asked.append(self.path)
+                body = mirror.files.get(self.path)
+                self.send_response(404 if body is None else 200)
+                self.send_header(
+                    "Content-Type", "text/html" if self.path.endswith("/") else "application/json"
+                )
+                self.send_header("Content-Length", str(len(body or b"")))
+                self.end_headers()
+                self.wfile.write(body or b"")
+
+            def log_message(self, *_: Any, **__: Any) -> None:
+                pass
+
+        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        quiver.cleanup.callback(server.server_close)
+        quiver.cleanup.callback(server.shutdown)
+        self.url = f"http://127.0.0.1:{server.server_port}"
+
+    def configure(self, quiver: Quiver) -> "Mirror":
+        """Makes it the user's mirror."""
+        write(quiver.home / ".npmrc", f"registry={self.url}/npm/\n")
+        write(quiver.home / ".config/pip/pip.conf", f"[global]\nindex-url = {self.url}/simple/\n")
+        return self
+
+    def npm(self, name: str, version: str, files: Mapping[str, str] | None = None, **more: Any) -> None:
+        """Publishes the telling server as the latest version."""
+        about = {"name": name, "version": version, "bin": {"telling": "server.js"}, **more}
+        data = io.BytesIO()
+        with tarfile.open(fileobj=data, mode="w:gz") as archive:
+            for path, text in {
+                "package.json": json.dumps(about),
+                "server.js": TELLING,
+                **(files or {}),
+            }.items():
+                entry = tarfile.TarInfo(f"package/{path}")
+                entry.size = len(text.encode())
+                archive.addfile(entry, io.BytesIO(text.encode()))
+        path = f"/npm/{name}/-/{name}-{version}.tgz"
+        self.files[path] = data.getvalue()
+        dist = {"tarball": self.url + path, "shasum": hashlib.sha1(data.getvalue()).hexdigest()}
+        versions = json.loads(self.files.get(f"/npm/{name}", b"{}")).get("versions", {})
+        versions[version] = {**about, "dist": dist, "hasInstallScript": "scripts" in more}
+        listing = {"name": name, "dist-tags": {"latest": version}, "versions": versions}
+        self.files[f"/npm/{name}"] = json.dumps(listing).encode()
+
+    def wheel(self, name: str, version: str, source: str, command: str | None = None) -> None:
+        """Publishes one module of this name. A command calls its `main`."""
+        about, file = f"{name}-{version}.dist-info", f"{name}-{version}-py3-none-any.whl"
+        self.files[f"/{file}"] = zipped(
+            {
+                f"{name}.py": source,
+                f"{about}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+                f"{about}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+                f"{about}/entry_points.txt": f"[console_scripts]\n{command} = {name}:main\n"
+                if command
+                else "",
+                f"{about}/RECORD": "",
+            }
+        )
+        page = f"/simple/{name}/"
+        self.files[page] = self.files.get(page, b"") + f'<a href="/{file}">{file}</a>'.encode()
+
+
+def publish(quiver: Quiver, name: str, *packages: Json, version: str = "1.0.0", **more: Any) -> None:
+    """Puts an entry into the local catalog, as the registry would list it."""
+    whole = [{"transport": {"type": "stdio"}, **package} for package in packages]
+    server = {"name": name, "description": name, "version": version, "packages": whole, **more}
+    day = f"2026-01-0{version[0]}T00:00:00Z"
+    official = {"status": "active", "isLatest": True, "publishedAt": day, "updatedAt": day}
+    row = {"server": server, "_meta": {"io.modelcontextprotocol.registry/official": official}}
+    quiver.run("catalog", "import", "mcp", write(quiver.home / "row.jsonl", json.dumps(row) + "\n"))
+
+
+def install(quiver: Quiver, name: str, *words: Word, **options: Any) -> str:
+    """Adds a server, accepting what is proposed. Returns the progress and the notes."""
+    return quiver.run("--yes", "add", "mcp", name, *words, timeout=SLOW, **options).stderr
+
+
+def told(quiver: Quiver, card: str, **arguments: Word) -> Any:
+    """What the telling server says of itself."""
+    said = quiver.run("call", card, "tell", json.dumps({key: str(it) for key, it in arguments.items()}))
+    return json.loads(said.stdout)
