@@ -1,6 +1,7 @@
 // Every kind of card, in the order of the toolbar.
 
 import { agent } from "./agent";
+import { community } from "./community";
 import { folder } from "./folder";
 import type { Kind } from "./kind";
 import { kanban } from "./kanban";
@@ -23,6 +24,7 @@ export const allKinds = (): Kind[] => [
   todo,
   kanban,
   sticky,
+  community,
 ];
 
 export const kindOf = (name: string): Kind => allKinds().find((kind) => kind.name === name) ?? unknown(name);

@@ -8,6 +8,7 @@ import { useLive } from "../client/live";
 import { Confirmations, Menus, Toasts, Tooltip } from "../controls";
 import { Inbox } from "../inbox";
 import { AddCardDialog } from "../kinds/AddCard";
+import { CardQuestions } from "../kinds/community/Dialogs";
 import { usePreferences } from "../preferences";
 import { FirstStart } from "../start";
 import { Banner } from "./Banner";
@@ -31,6 +32,7 @@ export function App() {
         <AddCardDialog />
         <Palette />
         <Shortcuts />
+        <CardQuestions />
         <Confirmations />
       </main>
       <Boundary>
