@@ -6,6 +6,8 @@
 /** What one card may put in its frame. docs/card-runtime.md explains each. */
 export const BUDGET = {
   nodes: 20_000,
+  /** A browser's own work on a tree is recursive. */
+  depth: 256,
   /** Of text, attributes and styles that are in the frame at one time. */
   characters: 16 << 20,
   assetBytes: 32 << 20,
@@ -18,7 +20,7 @@ export const BUDGET = {
 };
 
 /** Why a frame has stopped drawing. */
-export type Halt = "nodes" | "size" | "rate" | "canvas" | "css" | "stall" | "malformed";
+export type Halt = "nodes" | "depth" | "size" | "rate" | "canvas" | "css" | "stall" | "malformed";
 
 /** A node. No number is used twice. */
 export type Id = number;

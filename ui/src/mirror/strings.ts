@@ -8,6 +8,7 @@ export const t = strings({
     drawAgain: "Draw it again",
     reasons: {
       nodes: `it has more than ${BUDGET.nodes} elements and texts`,
+      depth: `its elements are nested more than ${BUDGET.depth} deep`,
       size: "its text, styles or images are too large",
       rate: "it changes too much too fast",
       canvas: "its canvases are too large",
@@ -22,6 +23,7 @@ export const t = strings({
     drawAgain: "Показать снова",
     reasons: {
       nodes: `в ней больше ${BUDGET.nodes} элементов и текстов`,
+      depth: `вложенность её элементов больше ${BUDGET.depth}`,
       size: "её текст, стили или изображения слишком велики",
       rate: "она меняется слишком сильно и часто",
       canvas: "её области рисования слишком велики",
@@ -35,6 +37,7 @@ export const t = strings({
     drawAgain: "重新显示",
     reasons: {
       nodes: `元素和文本超过 ${BUDGET.nodes} 个`,
+      depth: `元素嵌套超过 ${BUDGET.depth} 层`,
       size: "文本、样式或图片过大",
       rate: "变化过多过快",
       canvas: "绘图区域过大",

@@ -4,11 +4,15 @@ import "./dom/window";
 import "./dom/sheets";
 import "./dom/images";
 import "./intl";
+import "./mirror/canvas";
 import "./web/missing";
 
+import type { Input } from "../../../../ui/src/mirror/messages";
 import { loadPage } from "./dom/page";
 import { user } from "./dom/window";
 import { host } from "./host";
+import { hear } from "./mirror/input";
+import { leave, rest } from "./mirror/views";
 import { report } from "./web/console";
 import { fromHost } from "./web/ports";
 import { after, nextTimer, runTimer } from "./web/timers";
@@ -24,6 +28,9 @@ function reportUnhandled() {
   }
 }
 
+/** The user is waiting for what this turn draws. */
+let isUrgent = false;
+
 export default {
   timer: runTimer,
   report,
@@ -37,8 +44,17 @@ export default {
       /"language":"\w+","locale":"([\w-]+)"/.exec(json.length < 65536 ? json : "")?.[1] ?? user.locale;
     fromHost(json);
   },
-  input() {},
-  leave() {},
+  input(view: number, json: string) {
+    const input = JSON.parse(json) as Input;
+    isUrgent =
+      input[0] === "event" ? !/move|over|out|enter|leave|wheel/.test(input[2]) : /edit|focus/.test(input[0]);
+    hear(view, input);
+  },
+  leave,
   /** Ends a turn, and returns the milliseconds until the next one is due. */
-  rest: () => nextTimer() - host.now(),
+  rest() {
+    const due = rest(isUrgent);
+    isUrgent = false;
+    return Math.min(due, nextTimer()) - host.now();
+  },
 };
