@@ -9,7 +9,7 @@ module.exports = [
   { languageOptions: { globals: globals.node }, rules: { eqeqeq: "error", "prefer-const": "error" } },
   // Cards, and their SDK, run in a page.
   {
-    files: ["examples/cards/**/*.js", "hosts/card-host/sdk/*.js", "cli/src/author/template/*.js"],
+    files: ["examples/cards/**/*.js", "hosts/card-host/sdk/*.js", "tests/cards/**/*.js", "cli/src/author/template/*.js"],
     languageOptions: { globals: globals.browser },
   },
 ];

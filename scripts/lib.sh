@@ -178,6 +178,19 @@ need_agent_clis() {
   cached agent_clis fill_agent_clis "$root/tests/tools/agents/package-lock.json"
 }
 
+fill_library_card() {
+  say "Building the test card on React, Radix, Motion, Recharts and Chart.js into $1"
+  tar -C "$root/tests/cards" --exclude={node_modules,dist} -c library | tar -C "$1" -x
+  (cd "$1/library" && npm ci --no-audit --no-fund --loglevel=error && node_modules/.bin/vite build)
+  mv "$1/library/dist" "$1"
+  rm -r "$1/library"
+}
+
+# Sets $library_card to a folder whose dist is that card.
+need_library_card() {
+  cached library_card fill_library_card "$root"/tests/cards/library/{*.*,src/*,public/*}
+}
+
 build_release() {
   need_packages run
   need_rust
@@ -199,4 +212,4 @@ window() {
   (cd "$root/ui/desktop" && CARGO_TARGET_DIR=$target/desktop cargo "$@") </dev/null
 }
 
-python_tools='' node_tools='' agent_clis='' react_card=''
+python_tools='' node_tools='' agent_clis='' react_card='' library_card=''

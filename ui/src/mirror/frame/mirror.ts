@@ -106,6 +106,9 @@ function work() {
   }
 }
 
+// No content policy covers WebRTC.
+for (const name of Object.getOwnPropertyNames(window)) if (/^(webkit)?RTC/.test(name)) Reflect.deleteProperty(window, name);
+
 addEventListener("message", function start({ source, ports: [port] }) {
   if (source !== parent || !port) return;
   removeEventListener("message", start);

@@ -1,0 +1,1 @@
+export default { base: "./", esbuild: { jsx: "automatic" }, build: { target: "es2022" }, logLevel: "error" };
