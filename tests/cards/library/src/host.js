@@ -5,7 +5,8 @@ export async function connect(answer) {
     addEventListener("message", ({ source, ports }) => source === parent && resolve(ports[0])),
   );
   let id = 0;
-  const call = (method, params) => port.postMessage({ ns: "nscard", v: 1, kind: "req", id: ++id, method, params });
+  const call = (method, params) =>
+    port.postMessage({ ns: "nscard", v: 1, kind: "req", id: ++id, method, params });
   port.onmessage = ({ data: { event, data } }) => {
     if (event === "host.ping") call("host.pong", data);
     if (event !== "tools.call") return;

@@ -38,7 +38,11 @@ function App() {
   Object.assign(state, { text, choice });
   return (
     <>
-      <input aria-label="Shout" value={text} onChange={(event) => setText(event.target.value.toUpperCase())} />
+      <input
+        aria-label="Shout"
+        value={text}
+        onChange={(event) => setText(event.target.value.toUpperCase())}
+      />
       <div className="buttons">
         <Popover.Root>
           <Popover.Trigger>About</Popover.Trigger>
@@ -86,11 +90,15 @@ function App() {
 function report() {
   const find = (selector) => document.querySelector(selector);
   const canvas = find("canvas");
-  const { data } = canvas.getContext("2d").getImageData(0, Math.round(canvas.height * 0.7), canvas.width || 1, 1);
+  const { data } = canvas
+    .getContext("2d")
+    .getImageData(0, Math.round(canvas.height * 0.7), canvas.width || 1, 1);
   return {
     ...state,
     size: [innerWidth, innerHeight],
-    bars: [...document.querySelectorAll(".recharts-bar-rectangle path")].map((bar) => bar.getBoundingClientRect().height),
+    bars: [...document.querySelectorAll(".recharts-bar-rectangle path")].map(
+      (bar) => bar.getBoundingClientRect().height,
+    ),
     redPixels: data.filter((value, at) => at % 4 === 0 && value === 255 && data[at + 1] === 0).length,
     floating: find(".floating")?.getBoundingClientRect().top ?? null,
     moved: find("#moved")?.getBoundingClientRect().left ?? null,

@@ -107,7 +107,8 @@ function work() {
 }
 
 // No content policy covers WebRTC.
-for (const name of Object.getOwnPropertyNames(window)) if (/^(webkit)?RTC/.test(name)) Reflect.deleteProperty(window, name);
+for (const name of Object.getOwnPropertyNames(window))
+  if (/^(webkit)?RTC/.test(name)) Reflect.deleteProperty(window, name);
 
 addEventListener("message", function start({ source, ports: [port] }) {
   if (source !== parent || !port) return;

@@ -110,7 +110,7 @@ define(SVGGraphicsElement.prototype, {
 });
 for (const name of ["getTotalLength", "getPointAtLength"])
   Reflect.deleteProperty(SVGGeometryElement.prototype, name);
-Reflect.deleteProperty(SVGTextContentElement.prototype, "getComputedTextLength");
+Reflect.deleteProperty(Object.getPrototypeOf(SVGTextPathElement.prototype), "getComputedTextLength");
 
 /** What libraries nearly always read together, and what each is when no view can say. */
 const USUAL: Record<string, string> = {
