@@ -1,4 +1,4 @@
-"""Times whole `quiver catalog import` and `quiver search` commands, at a tenth of the full size and at all of it."""
+"""Times whole `quiver catalog import` and `quiver search` commands, at a tenth of the size and at all."""
 
 import argparse
 import json

@@ -97,7 +97,7 @@ def test_skills_rank_by_installs_and_one_name_may_have_two_sources(quiver):
     load(quiver, *({"source": s, "name": n, "installs": i} for s, n, i in rows), catalog="skills")
     assert found(quiver, "react", "skills") == [
         "b/y/react-forms",
-        "c/z/react-native",
+        "c/z/React Native",
         "a/x/react-forms",
         "d/react/css",
     ]

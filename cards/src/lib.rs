@@ -6,6 +6,7 @@ mod board;
 mod kanban;
 mod merge;
 mod note;
+pub mod skill;
 mod sticky;
 mod todo;
 

@@ -69,10 +69,11 @@ pub fn write(tree: &Tree, folder: &Path, durable: bool) -> io::Result<()> {
 }
 
 /// Deletes every package whose hash is not in `used`, which is asked only once no install is under way.
-/// While one is, nothing is deleted.
+/// It waits for that.
 pub fn sweep(home: &Home, used: impl FnOnce() -> Option<BTreeSet<String>>) -> io::Result<()> {
     let file = lock(home)?;
-    let Some(used) = file.try_lock().ok().and_then(|()| used()) else { return Ok(()) };
+    file.lock()?;
+    let Some(used) = used() else { return Ok(()) };
     for entry in fs::read_dir(home.packages())? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
@@ -125,12 +126,15 @@ mod tests {
     fn a_sweep_spares_what_is_used_and_waits_for_an_install() {
         let folder = tempfile::tempdir().unwrap();
         let home = Home::open(folder.path()).unwrap();
-        let used = stored(&home, "1").0.hash();
-        let (unused, held) = stored(&home, "2");
-        sweep(&home, || Some([used.clone()].into())).unwrap();
-        assert!(read(&home, &unused.hash()).is_ok());
-        drop(held);
-        sweep(&home, || Some([used.clone()].into())).unwrap();
+        let _unused = stored(&home, "1").0;
+        let (tree, held) = stored(&home, "2");
+        let (used, cards) = (tree.hash(), std::sync::Mutex::new(BTreeSet::new()));
+        std::thread::scope(|scope| {
+            scope.spawn(|| sweep(&home, || Some(cards.lock().unwrap().clone())).unwrap());
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            cards.lock().unwrap().insert(used.clone());
+            drop(held);
+        });
         assert!(read(&home, &used).is_ok());
         assert_eq!(fs::read_dir(home.packages()).unwrap().count(), 1);
     }

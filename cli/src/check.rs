@@ -2,7 +2,7 @@
 
 use catalog::source::Source;
 
-use crate::{Result, card, fetch, session::Session};
+use crate::{Result, card, fetch, session::Session, skill};
 
 #[derive(clap::Args)]
 pub(crate) struct Check {
@@ -15,13 +15,17 @@ impl Check {
         if card::catalogs::is_id(&self.source) {
             return card::check_listed(session, &self.source).await;
         }
-        let source = Source::parse(&self.source)?;
+        let source = catalog::skill::source(&self.source)?;
         if let Source::Folder(file) = &source
             && file.is_file()
         {
             return card::check_manifest(session, file);
         }
-        let fetched = fetch::fetch(session, &source).await?;
-        card::check(session, &fetched)
+        let fetched = fetch::seek(session, &source, fetch::Seek::Either).await?;
+        if skill::is_meant(&fetched.tree) {
+            skill::check(session, fetched)
+        } else {
+            card::check(session, &fetched)
+        }
     }
 }

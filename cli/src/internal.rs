@@ -102,6 +102,8 @@ fn kernel() -> Result<()> {
         keyring: keyring::find,
         meter: crate::usage::meter,
         prices: crate::usage::prices::load,
+        copy_package: crate::skill::copy,
+        sweep_packages: |home, used| catalog::store::sweep(home, used),
         draft: crate::spawn::draft,
         search: crate::catalogs::search::for_agent,
     };

@@ -21,7 +21,7 @@ pub(crate) fn all() -> Vec<Kind> {
         ..Kind::named("mcp")
     };
     let agent = agent_host::agent::kind(agent_host::adapter::prepare);
-    [mcp, agent, agent_host::terminal::kind(), card_host::kind(load_card)]
+    [mcp, agent, agent_host::terminal::kind(), card_host::kind(load_card), crate::skill::kind()]
         .into_iter()
         .chain(cards::kinds())
         .collect()

@@ -35,6 +35,7 @@ mod requests;
 mod send;
 mod server;
 mod session;
+mod skill;
 mod spawn;
 mod status;
 mod team;

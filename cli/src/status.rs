@@ -206,6 +206,9 @@ fn summary(card: &CardView) -> String {
         None if card.kind == "mcp" => {
             format!("{} tool{}", card.tools.len(), if card.tools.len() == 1 { "" } else { "s" })
         }
+        None if card.kind == crate::skill::KIND => {
+            card.package.iter().map(|package| wire::text::clip(&package.about, 80)).collect()
+        }
         None if card.kind == crate::card::KIND => {
             let package = card.package.iter().map(|package| format!("{} {}", package.name, package.version));
             output::joined(

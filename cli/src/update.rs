@@ -36,6 +36,7 @@ impl Update {
     pub(crate) async fn run(self, session: &Session) -> Result<()> {
         let view = session.find(&self.name).await?;
         match view.kind.as_str() {
+            crate::skill::KIND => crate::skill::update(session, &self).await,
             card::KIND => card::update(session, &self).await,
             "mcp" => crate::server::update::update(session, &self).await,
             _ => Err(format!("{} was not installed from a package, so it has no updates", self.name).into()),

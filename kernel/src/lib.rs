@@ -15,6 +15,7 @@ mod logins;
 mod mask;
 mod meter;
 mod outbox;
+mod packages;
 mod plugin;
 mod router;
 mod shared;
@@ -28,6 +29,7 @@ use std::{
 };
 
 pub use control::cards::{check_paths, check_secrets};
+pub use packages::{CopyPackage, SweepPackages};
 use policy::Canvas;
 use tokio::signal::unix::{SignalKind, signal};
 pub use vault::{FindKeyring, Keyring};
@@ -61,6 +63,8 @@ pub struct Config {
     pub meter: fn(&Card) -> Meter,
     /// Reads the price list as it is now.
     pub prices: fn(&Home) -> Prices,
+    pub copy_package: CopyPackage,
+    pub sweep_packages: SweepPackages,
     pub draft: Draft,
     pub search: Search,
 }
@@ -104,6 +108,7 @@ pub async fn run(mut config: Config, ready: impl FnOnce()) -> Result<(), Error> 
     let socket = control::Socket::bind(&home)?;
     let mut actor = prepared.spawn(Router::new(shared.clone(), canvas, ledger));
     control::remove_temporary(&shared, |_| true).await;
+    packages::sweep(&shared);
     ready();
 
     let outcome = tokio::select! {

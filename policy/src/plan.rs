@@ -8,6 +8,8 @@ use std::{
 
 use wire::{
     canvas::{Program, Secret, Service, Toolchain},
+    ids::Name,
+    kind::{Gift, Runs},
     plan::{FIRST_SERVICE_PORT, Folder, HOME, PROXY_PORT, Plan},
     site::Host,
     time::Time,
@@ -17,6 +19,8 @@ use crate::{Canvas, Node};
 
 /// Where a card's program sees the files of its package.
 pub const PACKAGE: &str = "/run/quiver/package";
+/// Where an agent sees the files of its [`shelf`], each under its card's name.
+pub const SKILLS: &str = "/run/quiver/skills";
 
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
@@ -117,6 +121,20 @@ pub fn loopbacks(canvas: &Canvas, node: &Node, now: Time) -> BTreeMap<SocketAddr
         }
     }
     wanted
+}
+
+/// The packages whose files a card's program may read, by the names of their cards. Reading a file asks nobody
+/// and needs no tool, so an arrow that asks, or that leaves a tool out, gives none.
+pub fn shelf(canvas: &Canvas, node: &Node, now: Time) -> BTreeMap<Name, String> {
+    let whole = canvas.gifts(node, now).filter(|(arrow, peer)| {
+        matches!(peer.kind.runs, Runs::Reader(_))
+            && node.gift_from(peer) == Some(Gift::Tools)
+            && !arrow.terms.ask
+            && peer.tools.iter().all(|tool| tool.is_within(&arrow.terms))
+    });
+    whole
+        .filter_map(|(_, peer)| Some((peer.name().clone(), peer.card.spec.package.as_ref()?.hash.clone())))
+        .collect()
 }
 
 /// How a running sandbox stands against the canvas. Its file rules cannot change.

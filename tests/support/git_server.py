@@ -43,7 +43,7 @@ class Repository:
         ).stdout
 
     def commit(self, files: Mapping[str, str | bytes | Path | None]) -> str:
-        """Writes these files, and returns the commit. A `Path` is a folder to copy, and `None` removes a file."""
+        """Returns the commit. A `Path` is a folder to copy, and `None` removes a file."""
         for name, content in files.items():
             path = self.path / name
             path.parent.mkdir(parents=True, exist_ok=True)

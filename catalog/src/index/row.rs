@@ -163,7 +163,9 @@ impl Row {
     /// A row of skills.sh. Names repeat, so a skill is known by its repository too.
     fn skill(json: &str) -> Result<Self, String> {
         let Skill { source, name, description, installs, slug } = read(json)?;
-        let slug = slug.unwrap_or_else(|| crate::skill::slug(&name));
+        // Older lists have no slug. The name will do, unless it cannot stand in a source.
+        let fits = crate::tree::path::check(&name).is_ok() && !name.contains(['/', '@', '#', '%']);
+        let slug = slug.unwrap_or_else(|| if fits { name.clone() } else { crate::skill::slug(&name) });
         if ![&source, &name, &slug].into_iter().all(|text| is_name(text)) {
             return Err("it has no usable source or name".into());
         }

@@ -69,6 +69,8 @@ pub(crate) enum Add {
     },
     /// A community card, confined. Its permissions are shown before any of it runs
     Card(crate::card::Install),
+    /// A skill: instructions and scripts that connected agents load when they apply
+    Skill(crate::skill::Install),
     /// An agent: the card that uses other cards' tools
     Agent(agent::Agent),
 }
@@ -107,6 +109,7 @@ impl Add {
                 process.add(session, name, "terminal", &command).await?
             }
             Self::Card(card) => card.run(session).await?,
+            Self::Skill(skill) => skill.run(session).await?,
             Self::Agent(agent) => agent.add(session).await?,
         };
         status::report(session, "added", view)

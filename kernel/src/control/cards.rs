@@ -215,6 +215,9 @@ pub(crate) async fn remove(
         .with(move |router| router.remove_card(&card, by.map_or(Party::User, Party::Card)))
         .await?;
     let mut said = effects.settled().await;
+    if found.spec.package.is_some() {
+        crate::packages::sweep(&shared);
+    }
     said.extend(blocking(move || erase(&shared, id)).await.err());
     Ok(said)
 }

@@ -13,7 +13,7 @@ const KEPT_SECRETS: usize = 40;
 
 /// What the user did not mean to change stays as it is now, even if it changed since the client read the spec.
 pub(super) async fn change(
-    shared: &Shared,
+    shared: &Arc<Shared>,
     card: CardRef,
     spec: Spec,
     reason: String,
@@ -33,6 +33,7 @@ pub(super) async fn change(
     });
     let (id, effects) = changed.await?;
     effects.settled().await;
+    crate::packages::sweep(shared);
     cards::settled(shared, id).await
 }
 

@@ -31,7 +31,7 @@ pub(crate) struct Cell {
 
 impl Cell {
     pub(super) async fn open(post: &Post, due: Due) -> Result<Arc<Self>, String> {
-        let Due { card, memo, plan, loopbacks } = due;
+        let Due { card, memo, plan, loopbacks, .. } = due;
         let plan = plan.ok_or_else(|| {
             format!("{} runs no program, so it has no sandbox; use a terminal card", card.name)
         })?;
@@ -172,6 +172,7 @@ fn prepare(
     wire::home::private_folder(&plan.home).map_err(|error| format!("cannot make its home: {error}"))?;
     let mut values = post.shared.vault.secrets(card)?;
     if post.kind.takes.contains(&Gift::Tools) {
+        plan.mounts.insert(policy::plan::SKILLS.into(), super::shelf::folder(&post.shared.home, card.id));
         let token = post.shared.fresh_token(card.id);
         plan.env.insert(URL_VARIABLE.into(), format!("http://127.0.0.1:{ENDPOINT_PORT}"));
         plan.env.insert(TOKEN_VARIABLE.into(), token.clone());

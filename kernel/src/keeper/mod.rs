@@ -10,6 +10,7 @@ mod link;
 mod network;
 mod renewal;
 mod run;
+mod shelf;
 mod tail;
 
 use std::{
@@ -21,6 +22,7 @@ use backoff::Backoff;
 pub(crate) use cell::Cell;
 use policy::{decide::Party, plan::Standing};
 use run::{Ending, Run};
+pub(crate) use shelf::Stock;
 pub(crate) use tail::Tail;
 use tokio::{
     sync::{mpsc, oneshot, watch},
@@ -29,7 +31,7 @@ use tokio::{
 use wire::{
     canvas::UNFINISHED,
     ids::CardId,
-    kind::Kind,
+    kind::{Gift, Kind},
     record::{Entry, KERNEL, Verdict},
     view::{Problem, State},
 };
@@ -70,6 +72,8 @@ struct Keeper {
     state: watch::Receiver<State>,
     spares: Vec<Weak<Cell>>,
     backoff: Backoff,
+    /// What its shelf holds, if that is known.
+    shelved: Option<Stock>,
 }
 
 /// Why a keeper stops watching or waiting.
@@ -88,7 +92,9 @@ pub(crate) fn start(
 ) -> mpsc::UnboundedSender<Order> {
     let (sender, orders) = mpsc::unbounded_channel();
     let post = Post { shared, card, kind, stderr };
-    tokio::spawn(Keeper { post, orders, state, spares: Vec::new(), backoff: Backoff::default() }.keep());
+    tokio::spawn(
+        Keeper { post, orders, state, spares: Vec::new(), backoff: Backoff::default(), shelved: None }.keep(),
+    );
     sender
 }
 
@@ -106,13 +112,23 @@ impl Keeper {
             match turn {
                 Turn::Again(_, next) => ticket = next,
                 Turn::Ended(_) => {}
-                Turn::Stop(_ticket) => return self.end_spares(|_| true).await,
+                Turn::Stop(_ticket) => {
+                    self.end_spares(|_| true).await;
+                    let home = self.post.shared.home.clone();
+                    let _ = crate::blocking(move || Ok(shelf::remove(&home, card))).await;
+                    return;
+                }
             }
         }
     }
 
     /// Returns once all of the run's processes are gone, with the time at which it had become ready.
     async fn run_once(&mut self) -> (Turn, Option<Instant>) {
+        if let Ok(due) = self.post.due().await
+            && let Err(reason) = self.shelve(&due).await
+        {
+            return (Turn::Ended(Ending::NotStarted(reason)), None);
+        }
         let held_back = |mut due: Due| {
             let paused = due.card.spec.paused.then(|| "it is paused; `quiver resume` starts it".into());
             due.card.spec.settings.remove(UNFINISHED).or(paused)
@@ -188,6 +204,10 @@ impl Keeper {
             }
             Some(Order::Review(ticket)) => {
                 let Ok(due) = self.post.due().await else { return Some(Turn::Stop(Some(ticket))) };
+                if self.shelve(&due).await.is_err() {
+                    self.end_spares(|_| true).await;
+                    return Some(self.afresh("files that it lost could not be deleted", ticket).await);
+                }
                 let stands = |cell: &Cell| cell.standing(&due);
                 self.end_spares(|cell| stands(cell) == Standing::Revoked).await;
                 let own = run.and_then(|run| run.cell.clone());
@@ -225,6 +245,31 @@ impl Keeper {
                 None
             }
         }
+    }
+
+    /// Brings an agent's shelf in line with its arrows. After a failure, none of its sandboxes may run.
+    async fn shelve(&mut self, due: &Due) -> Result<(), String> {
+        let has_shelf = due.plan.is_some() && self.post.kind.takes.contains(&Gift::Tools);
+        if !has_shelf || self.shelved.as_ref() == Some(&due.shelf) {
+            return Ok(());
+        }
+        let (shared, card, wanted) = (self.post.shared.clone(), self.post.card, due.shelf.clone());
+        let mut held = self.shelved.take().unwrap_or_default();
+        let arranged = crate::blocking(move || {
+            let troubles = shelf::arrange(&shared.home, card, shared.copy_package, &mut held, &wanted);
+            Ok((
+                held,
+                troubles.map_err(|error| format!("the folder for its skills cannot be arranged: {error}"))?,
+            ))
+        });
+        let (held, troubles) = arranged.await?;
+        self.shelved = Some(held);
+        self.post
+            .shared
+            .router
+            .run(move |router| troubles.iter().for_each(|it| router.remark(card, it)))
+            .await;
+        Ok(())
     }
 
     /// The next start is one that the user caused, so earlier failures are forgotten.

@@ -95,6 +95,7 @@ pub(crate) struct Due {
     pub(crate) memo: String,
     pub(crate) plan: Option<Plan>,
     pub(crate) loopbacks: BTreeMap<SocketAddr, Host>,
+    pub(crate) shelf: keeper::Stock,
 }
 
 impl Router {
@@ -279,7 +280,9 @@ impl Router {
         );
         let memo =
             String::from_utf8_lossy(&self.ledger.store.get(card, Slot::Memo).unwrap_or_default()).into();
-        Ok(Due { card: node.card.clone(), memo, plan, loopbacks: plan::loopbacks(&self.canvas, node, now) })
+        let (loopbacks, shelf) =
+            (plan::loopbacks(&self.canvas, node, now), plan::shelf(&self.canvas, node, now));
+        Ok(Due { card: node.card.clone(), memo, plan, loopbacks, shelf })
     }
 
     /// The status, with each card's sandbox for the caller to measure.

@@ -9,6 +9,7 @@ use wire::{
     canvas::{Arrow, Card, Change, Spec, Toolchain},
     control::{CardRef, Connected, Wish},
     ids::{ArrowId, CardId, Name},
+    kind::Runs,
     record::{Entry, KERNEL, USER, Verdict},
     time::Time,
 };
@@ -87,6 +88,12 @@ impl Router {
     pub(super) fn apply(&mut self, entry: Entry, change: Change) -> Result<Effects, String> {
         self.ledger.commit(Entry { change: Some(change.clone()), ..entry })?;
         let affected: Vec<CardId> = match &change {
+            // Those who hold an arrow to it have a copy of its files.
+            Change::PutCard(card)
+                if self.canvas.kind(&card.kind).is_some_and(|kind| matches!(kind.runs, Runs::Reader(_))) =>
+            {
+                self.canvas.arrows_at(card.id).map(|arrow| arrow.from).collect()
+            }
             Change::PutCard(card) => vec![card.id],
             Change::PutArrow(arrow) => vec![arrow.from],
             Change::RemoveArrow(id) => self.canvas.arrow(*id).map(|arrow| arrow.from).into_iter().collect(),

@@ -15,7 +15,7 @@ use super::{
     canvas,
     headers::{self, Mirror},
     message::Era,
-    pair,
+    pair, skills,
 };
 
 pub(super) const CONNECTIONS: &str = "quiver_connections";
@@ -56,6 +56,8 @@ impl Catalog {
         // A community card cannot take the name of one of our tools.
         peers.sort_by_key(|peer| peer.third_party);
         let connections = json!({"connections": peers.iter().map(describe).collect::<Vec<_>>()}).to_string();
+        // These come before the tools of the same names that each skill has.
+        let skills = skills::tools(&peers);
         let given = peers.into_iter().flat_map(|peer| {
             let set = if peer.third_party { Set::ThirdParty } else { Set::Builtin };
             peer.tools.into_iter().map(move |tool| (set, tool))
@@ -63,7 +65,7 @@ impl Catalog {
         let mut names = HashSet::new();
         let own = [connections_tool()].into_iter().chain(pair::tools().into_iter().filter(|_| has_pair));
         let own = own.chain(canvas_mode.then(canvas::tools).into_iter().flatten());
-        let tools = own.map(|tool| (Set::Builtin, tool)).chain(given);
+        let tools = own.chain(skills).map(|tool| (Set::Builtin, tool)).chain(given);
         let tools = tools.filter(|(_, tool)| names.insert(tool.name.clone()));
         Self {
             tools: tools.filter_map(|(set, tool)| Listed::new(set, tool)).collect(),

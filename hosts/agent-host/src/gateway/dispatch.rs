@@ -17,7 +17,7 @@ use super::{
     catalog::{CONNECTIONS, Set},
     lifecycle,
     message::{self, Era, Event, Events, Message, Pieces},
-    pair,
+    pair, skills,
 };
 
 use crate::agent::Agent;
@@ -144,7 +144,7 @@ impl Gateway {
         if tool == CONNECTIONS {
             return at_once(Outcome::Text, self.catalog().connections.clone());
         }
-        let card = if tool.contains("__") { None } else { card(&arguments) };
+        let card = if tool.contains("__") { None } else { card(&tool, &arguments) };
         let token = message.progress_token().map(String::from);
         let mut pending = self.calls.open(&client.scope, &id, token.is_some());
         let ask = self.catalog().canvas_mode.then(|| canvas::ask(&tool, &arguments)).flatten();
@@ -202,9 +202,9 @@ impl Gateway {
     }
 }
 
-/// The `card` argument. One that is not a string goes on as its text, for the kernel to refuse.
-fn card(arguments: &[u8]) -> Option<String> {
-    let card = Object::from_bytes(arguments)?.get("card")?;
+/// The argument that names the card. One that is not a string goes on as its text, for the kernel to refuse.
+fn card(tool: &str, arguments: &[u8]) -> Option<String> {
+    let card = Object::from_bytes(arguments)?.get(skills::card_argument(tool))?;
     Some(clip(&serde_json::from_str(card).unwrap_or_else(|_| card.to_owned()), NAME_BYTES).into_owned())
 }
 

@@ -16,6 +16,7 @@ mod listener;
 mod message;
 mod pair;
 mod response;
+mod skills;
 mod stdio;
 
 use std::{
