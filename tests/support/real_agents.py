@@ -139,7 +139,7 @@ class RealAgent:
         tool, args = self.cli.write
         return {"call": f"(^|__){tool}$", "args": filled(args, PATH=str(path), TEXT=text)}
 
-    def tool(self, name: str, **args: Any) -> Json:
+    def tool(self, name: str, /, **args: Any) -> Json:
         """A step that calls a card's tool, however the CLI spells it, or else through the fixed pair."""
         pair = {"call": "quiver_call_tool$", "args": {"name": name, "arguments": args}}
         return {"call": name.replace("__", "_+") + "$", "args": args, "else": pair}
