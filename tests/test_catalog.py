@@ -90,8 +90,8 @@ def test_any_search_text_is_just_text(quiver):
 def test_skills_rank_by_installs_and_one_name_may_have_two_sources(quiver):
     rows = [
         ("a/x", "react-forms", 5),
-        ("b/y", "react-forms", 900),
-        ("c/z", "React Native", 40),
+        ("b/y", " react-forms ", 900.0),
+        ("c/z", "React Native", "40"),
         ("d/react", "css", 9999),
     ]
     load(quiver, *({"source": s, "name": n, "installs": i} for s, n, i in rows), catalog="skills")

@@ -51,6 +51,7 @@ SAVED = {
     "no-name": (PLAIN.replace("name: helper\n", ""), WHEN, "no name"),
     "unclosed": (PLAIN.replace(".\n---", "."), WHEN, "closing"),
     "no-description": (skill_md(description=""), "Follow these steps.", "no description"),
+    "emoji": (skill_md(description="Art 👨\u200d🎨"), "Art 👨\u200d🎨", None),
     "long": (skill_md(description="я" * 2000), "я" * 1024, "cut"),
     "hidden": (skill_md(body="Plain\U000e0041"), WHEN, "line 8 has invisible"),
     "deep": (skill_md(description=f"{WHEN}\nx: {'[' * 5000}"), WHEN, "YAML"),

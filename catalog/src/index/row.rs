@@ -103,7 +103,7 @@ struct Skill {
     source: String,
     name: String,
     description: Option<String>,
-    installs: Option<u32>,
+    installs: Option<Box<RawValue>>,
     #[serde(rename = "skillId")]
     slug: Option<String>,
 }
@@ -163,6 +163,10 @@ impl Row {
     /// A row of skills.sh. Names repeat, so a skill is known by its repository too.
     fn skill(json: &str) -> Result<Self, String> {
         let Skill { source, name, description, installs, slug } = read(json)?;
+        let (source, name) = (source.trim().to_owned(), name.trim().to_owned());
+        // Exports also write a count as 12.0 or "12".
+        let count = |json: Box<RawValue>| json.get().trim_matches('"').trim_end_matches(".0").parse::<u32>();
+        let installs = installs.map(count).transpose().map_err(|_| "its installs are not a count")?;
         // Older lists have no slug. The name will do, unless it cannot stand in a source.
         let fits = crate::tree::path::check(&name).is_ok() && !name.contains(['/', '@', '#', '%']);
         let slug = slug.unwrap_or_else(|| if fits { name.clone() } else { crate::skill::slug(&name) });

@@ -36,7 +36,7 @@ impl Skill {
                 size(MAIN_BYTES as u64)
             ));
         }
-        let (text, damage) = decode(bytes).ok_or_else(|| format!("{path} is not text; save it as UTF-8"))?;
+        let (text, damage) = decode(bytes).ok_or_else(|| format!("{path} is not text, as it has NUL bytes; save it as UTF-8"))?;
         let front::Front { name, description, version, body, mut warnings } = front::read(&text);
         warnings.extend(damage);
         if path != MAIN {
@@ -68,8 +68,6 @@ impl Skill {
         if description.chars().count() > DESCRIPTION_CHARS {
             warnings.push(format!("its description is cut to {DESCRIPTION_CHARS} characters"));
         }
-        // Joiners and variation selectors belong to emoji and to some scripts.
-        let is_hidden = |c: char| is_invisible(c) && !matches!(c, '\t' | '\u{200c}' | '\u{200d}');
         if let Some(at) = text.split('\n').position(|line| line.contains(is_hidden)) {
             warnings.push(format!(
                 "line {} has invisible characters, which an agent reads and you do not",
@@ -117,8 +115,13 @@ pub fn slug(name: &str) -> String {
     kept.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
 }
 
+/// Joiners belong to emoji and to some scripts.
+fn is_hidden(c: char) -> bool {
+    is_invisible(c) && !matches!(c, '\t' | '\u{200c}' | '\u{200d}')
+}
+
 fn one_line(text: &str, characters: usize) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ").replace(is_invisible, "");
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ").replace(is_hidden, "");
     line.chars().take(characters).collect()
 }
 
