@@ -83,6 +83,8 @@ def test_any_search_text_is_just_text(quiver):
         "{a b}:zz",
     ):
         assert found(quiver, text) == [], text
+    assert "org.example/odd" in quiver.run("search", "mcp", "-not", "quoted", "--limit", 1).stdout
+    assert json.loads(quiver.run("search", "mcp", "--json").stdout)
     shown = quiver.run("search", "mcp", "quoted").stdout
     assert "org.example/odd" in shown and "\x1b" not in shown
 

@@ -3,8 +3,10 @@
 import json
 
 import pytest
+from playwright.sync_api import expect
 
 from support import wait_until, write
+from support.cards import add_form
 from support.git_server import tree_hash
 
 SHELF = "/run/quiver/skills"
@@ -222,3 +224,25 @@ def test_the_real_claude_code_is_offered_skill_load_at_once_and_loads_a_skill(qu
     assert "- tidy: Use when a desk is untidy." in offered["description"] and not offered.get("defer_loading")
     assert "pencils" not in first.text
     assert "Sort the pencils by length." in last.results[0] and "42 pencils" in last.results[1]
+
+
+def test_the_page_reviews_a_skill_and_shows_its_source_description_and_agents(quiver, open_canvas):
+    path = folder(quiver, "one", skill_md(description="Use when: <b>due</b>"), run="#!/bin/sh\n")
+    quiver.agent("lead")
+    canvas = open_canvas()
+    form = add_form(canvas, "Skill", "s")
+    form.get_by_label("Source").fill(str(path))
+    form.get_by_role("button", name="Review").click()
+    expect(form).to_contain_text("Follow these steps.")
+    assert canvas.violations() == []
+    write(path / "late.md", "added since")
+    form.get_by_role("button", name="Add", exact=True).click()
+    expect(form.get_by_role("alert")).to_contain_text("not the ones that were reviewed")
+    form.get_by_role("button", name="Review").click()
+    expect(form).to_contain_text("late.md")
+    form.get_by_role("button", name="Add", exact=True).click()
+    card = canvas.card("s")
+    expect(card).to_contain_text(f"{path}Use when: <b>due</b>")
+    quiver.run("connect", "lead", "s")
+    expect(card.get_by_role("button", name="lead")).to_be_visible()
+    assert canvas.violations() == []

@@ -68,6 +68,13 @@ impl Address {
                 return Err("a fetch has none of your SSH keys; use the repository's https address".into());
             }
             None if text.contains("://") => text.into(),
+            // No owner on GitHub has a dot. skills.sh lists some skills under a web site's name.
+            None if text.split_once('/').is_some_and(|(owner, _)| owner.contains('.')) => {
+                return Err(format!(
+                    "{} is not on GitHub; give its git repository's address, with https://",
+                    visible(&clip(text, 300))
+                ));
+            }
             None => format!("{GITHUB}{text}"),
         };
         let (scheme, rest) = whole.split_once("://").unwrap_or_default();
@@ -226,6 +233,7 @@ mod tests {
         for bad in [
             "",
             "word",
+            "git.test/o/r",
             "o/r@-x",
             "o/r@",
             "o/r@a:b",

@@ -198,13 +198,13 @@ pub(crate) struct Batch<'a> {
 }
 
 impl Batch<'_> {
-    /// A row never replaces a newer one, so an old file cannot bring back what was deleted since.
+    /// An imported row never replaces a newer one, so an old file cannot bring back what was deleted since.
     pub(crate) fn put(&self, row: &Row) -> Result<()> {
         let mut insert = self.db.prepare_cached(
             "INSERT INTO entries VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)
             ON CONFLICT DO UPDATE SET status = ?4, latest = ?5, published = ?6, updated = ?7, round = ?8, weight = ?9,
                 installs = ?10, name = ?11, title = ?12, description = ?13, source = ?14, keywords = ?15, body = ?16
-            WHERE ?7 >= updated OR ?7 = 0",
+            WHERE ?7 >= updated OR ?7 = 0 OR ?8 > 0",
         )?;
         insert.execute(params![
             self.catalog.name(),

@@ -36,7 +36,8 @@ impl Skill {
                 size(MAIN_BYTES as u64)
             ));
         }
-        let (text, damage) = decode(bytes).ok_or_else(|| format!("{path} is not text, as it has NUL bytes; save it as UTF-8"))?;
+        let (text, damage) = decode(bytes)
+            .ok_or_else(|| format!("{path} is not text, as it has NUL bytes; save it as UTF-8"))?;
         let front::Front { name, description, version, body, mut warnings } = front::read(&text);
         warnings.extend(damage);
         if path != MAIN {

@@ -13,8 +13,12 @@ const HITS_FOR_AGENTS: usize = 10;
 pub(crate) struct Search {
     /// mcp, skills or cards
     catalog: Catalog,
-    /// Words, or their starts. Without any, the top of the catalog. Put -- before text that starts with a hyphen
-    query: Vec<String>,
+    /// Words, or their starts. Without any, the top of the catalog.
+    #[arg(allow_hyphen_values = true)]
+    query: Option<String>,
+    /// Apart from the first, so that options may still follow the text.
+    #[arg(hide = true)]
+    more: Vec<String>,
     /// The most results
     #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..=MAX_HITS as i64))]
     limit: u16,
@@ -36,7 +40,11 @@ impl Search {
                 output::warn(format_args!("note: {}", empty(catalog)));
             }
         }
-        let hits = index.search(catalog, &self.query.join(" "), self.limit.into())?;
+        let hits = index.search(
+            catalog,
+            &output::joined(self.query.iter().chain(&self.more), " "),
+            self.limit.into(),
+        )?;
         session.show(&hits, || {
             if hits.is_empty() {
                 return output::warn("nothing matches");

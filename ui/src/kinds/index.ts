@@ -8,6 +8,7 @@ import { kanban } from "./kanban";
 import { mcp } from "./mcp";
 import { note } from "./note";
 import { site } from "./site";
+import { skill } from "./skill";
 import { sticky } from "./sticky";
 import { terminal } from "./terminal";
 import { todo } from "./todo";
@@ -18,6 +19,7 @@ export const allKinds = (): Kind[] => [
   agent,
   terminal,
   mcp,
+  skill,
   folder,
   site,
   note,

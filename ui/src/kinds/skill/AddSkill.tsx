@@ -61,7 +61,14 @@ export function AddSkill({ submit, onClose }: AddProps) {
     <FormDialog title={t.label} action={report ? t.add : t.review} submit={go} onClose={onClose}>
       <p className="muted">{t.about}</p>
       <Field label={t.name}>
-        <input name="name" required maxLength={64} pattern="[^\-].*" defaultValue={freeName("skill")} data-autofocus />
+        <input
+          name="name"
+          required
+          maxLength={64}
+          pattern="[^\-].*"
+          defaultValue={freeName("skill")}
+          data-autofocus
+        />
       </Field>
       <Field label={t.source} hint={t.sourceHint}>
         <input name="source" className="mono" required onChange={(event) => setSource(event.target.value)} />
