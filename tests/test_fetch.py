@@ -2,6 +2,7 @@
 
 import pytest
 
+from support import TIMEOUT, wait_until
 from support.git_server import GitServer
 from support.web import Authority, Upstream
 
@@ -109,3 +110,17 @@ def test_a_skills_sh_id_finds_its_folder_on_github(quiver):
         assert (package["origin"], package["folder"]) == ("https://github.com/acme/skills", folder)
         assert package["hash"] == repo.tree_hash(folder)
     assert set(upstream.asked) == {"CONNECT github.com:443"}
+
+
+def test_a_skill_that_an_agent_asks_for_is_its_own_once_the_user_approves(quiver, server):
+    repo = server.repository("o/r")
+    repo.commit({"SKILL.md": skill_md("s", "Asked-for steps.")})
+    lead = quiver.agent("lead")
+    quiver.run("set", "lead", "--canvas-mode", "on")
+    wait_until(lambda: "canvas_equip" in lead.builtin.names())
+    asking = lead.builtin.start("canvas_equip", {"kind": "skill", "name": "s", "source": repo.url})
+    [request] = wait_until(lambda: quiver.json("approvals"))
+    assert not server.seen
+    quiver.run("approve", request["id"], "--yes")
+    asking.result(TIMEOUT)
+    assert "Asked-for steps." in lead.builtin.text("skill_load", {"name": "s"})

@@ -53,6 +53,10 @@ pub(crate) fn command(wanted: &Wanted) -> std::result::Result<Vec<String>, Strin
             None => words.push(format!("--registry={}", source()?)),
         },
         "card" if !source()?.contains('/') => words.push(format!("--verified={}", source()?)),
+        // One word could only be a folder of the user's.
+        "skill" if !source()?.contains('/') => {
+            return Err("a skill's `source` is owner/repo/name, or a web address".into());
+        }
         "skill" | "card" => words.push(source()?.into()),
         kind => return Err(format!("only the user adds a {kind} card; ask them, then use canvas_connect")),
     }
@@ -97,7 +101,9 @@ mod tests {
     fn a_source_is_an_address_and_never_a_path_or_an_option() {
         assert_eq!(asked("skill", "owner/repo/pdf@v1").unwrap(), "add skill it owner/repo/pdf@v1");
         assert_eq!(asked("mcp", "io.example/time").unwrap(), "add mcp it --registry=io.example/time");
-        for source in ["/etc", "./a", "~/.ssh", "a/../../b", "file:///etc", "ext::sh", "--yes", "a b", ""] {
+        for source in
+            ["/etc", "./a", "~/.ssh", "a/../../b", "file:///etc", "ext::sh", "--yes", "a b", "", "notes"]
+        {
             assert!(asked("skill", source).is_err(), "{source}");
         }
         assert!(asked("folder", "a/b").unwrap_err().contains("only the user"));
