@@ -26,10 +26,9 @@ function run(script: HTMLScriptElement) {
   }
   const loaded = () => void (address && script.dispatchEvent(new Event("load")));
   if (isModule(script)) {
-    const done = address
-      ? import(address)
-      : host.module(`${host.entry}?${++inlineModules}`, source.toWellFormed());
-    done.then(loaded, report);
+    // The runtime's bytecode has no file name, without which it cannot call `import()`.
+    const text = address ? `import ${JSON.stringify(address)};` : source.toWellFormed();
+    host.module(`${host.entry}?${++inlineModules}`, text).then(loaded, report);
     return;
   }
   inside(document)[hidden.currentScript] = script;
