@@ -13,7 +13,7 @@ use wire::{
     view::{ToolChange, ToolView},
 };
 
-use crate::{Canvas, Node};
+use crate::{Canvas, Node, canvas::is_live};
 
 const PACKAGE_TOOL_CHARS: usize = 64;
 
@@ -170,14 +170,18 @@ fn package_tool_name(package: &str, tool: &str) -> String {
 
 /// All that a card's arrows give it, for its host.
 pub fn peers(canvas: &Canvas, node: &Node, now: Time) -> Vec<Peer> {
-    let peers = canvas.gifts(node, now).map(|(arrow, peer)| Peer {
+    // An external agent gives a community card nothing, but the card is told who calls its tools.
+    let tails = canvas.arrows_at(node.card.id).filter(|arrow| node.is_guest() && is_live(arrow, now));
+    let callers =
+        tails.filter_map(|arrow| Some((arrow, canvas.node(arrow.from).filter(|it| it.is_unconfined())?)));
+    let peers = canvas.gifts(node, now).chain(callers).map(|(arrow, peer)| Peer {
         id: peer.card.id,
         cli: peer.card.spec.settings.get(CLI).cloned(),
         package: peer.card.spec.package.clone(),
         downstream: canvas.arrow_between(node.card.id, peer.card.id).is_some(),
         upstream: canvas.arrow_between(peer.card.id, node.card.id).is_some(),
         name: peer.name().clone(),
-        kind: peer.card.kind.clone(),
+        kind: if peer.is_unconfined() { "external".into() } else { peer.card.kind.clone() },
         terms: arrow.terms.clone(),
         third_party: peer.is_third_party(),
         tools: (peer.tools.iter().filter(|entry| entry.is_within(&arrow.terms)))
