@@ -32,6 +32,12 @@ const PHRASES: [english: RegExp, ru: string, zh: string][] = [
   [/^system folders \(read-only\)$/, "системные папки (только чтение)", "系统文件夹（只读）"],
   [/^a private home and temporary folder$/, "личные домашняя и временная папки", "私有的主目录和临时文件夹"],
   [/^(\/.*) \(read-only\)$/, "$1 (только чтение)", "$1（只读）"],
+  // Why a community card was ended.
+  [/^its script ran for (\d+) seconds without a pause$/, "её скрипт работал $1 с без перерыва", "它的脚本连续运行了 $1 秒"],
+  [/^its script went over its memory limit of (.+)$/, "её скрипт превысил предел памяти ($1)", "它的脚本超出了内存上限（$1）"],
+  [/^it sent more than (\d+) messages or (.+) without a pause$/,
+    "она отправила больше $1 сообщений или $2 без перерыва",
+    "它连续发送了超过 $1 条消息或 $2"],
   // Folders.
   [/^(\/.*) holds your whole home folder, with your keys, logins and shell start-up files; a project's folder is safer$/,
     "В $1 вся ваша домашняя папка: ключи, входы и файлы запуска оболочки. Папка проекта безопаснее.",

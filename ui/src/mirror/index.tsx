@@ -1,10 +1,12 @@
 import "./mirror.css";
 
+import { X } from "lucide-react";
 import { type Ref, useEffect, useEffectEvent, useImperativeHandle, useRef, useState } from "react";
 
+import { useDraft } from "../client/hooks";
 import { useIsLive } from "../client/live";
 import type { CardView } from "../client/wire";
-import { Button, Notice, Said } from "../controls";
+import { Button, IconButton, Notice, Said } from "../controls";
 import { Link } from "./link";
 import type { Halt } from "./messages";
 import { t } from "./strings";
@@ -84,22 +86,31 @@ export function Mirror({ card, ref, onApp, onOpen, onPress }: Props) {
   return (
     <div className="mirror">
       <div ref={host} className="mirror-host" />
-      {halt ? (
-        <div className="mirror-notice">
+      <div className="mirror-notices">
+        {halt && (
           <Notice tone="warn" action={again}>
             {t.suspended(name, t.reasons[halt])}
           </Notice>
-        </div>
-      ) : (
-        failure &&
-        isRunning && (
-          <div className="mirror-notice">
-            <Notice tone="warn">
-              <Said text={failure} />
-            </Notice>
-          </div>
-        )
-      )}
+        )}
+        {failure && isRunning && !halt && (
+          <Notice tone="warn">
+            <Said text={failure} />
+          </Notice>
+        )}
+        <Restarted card={card} />
+      </div>
     </div>
+  );
+}
+
+/** A card is back within moments of a failure, too soon for anyone to read why it went. */
+function Restarted({ card: { id, state, problem, restarts } }: { card: CardView }) {
+  const [seen, setSeen] = useDraft(`mirror.restarts.${id}`);
+  if (state !== "ready" || !problem || restarts === 0 || seen === String(restarts)) return null;
+  const dismiss = <IconButton small icon={X} label={t.dismiss} onClick={() => setSeen(String(restarts))} />;
+  return (
+    <Notice tone="warn" action={dismiss}>
+      {t.restarted} <Said text={problem.reason} />
+    </Notice>
   );
 }

@@ -35,7 +35,7 @@ function schedule() {
     const owing = [...all].filter((watched) => watched.isOwing());
     for (const watched of owing) watched.waited += Math.min(LONGEST_TICK_MS, performance.now() - since);
     if (owing.some((watched) => watched.debt + watched.waited > STALL_MS)) {
-      owing.reduce((worst, watched) => (watched.guilt() > worst.guilt() ? watched : worst)).suspend();
+      owing.reduce((worst, watched) => (watched.weight > worst.weight ? watched : worst)).suspend();
       // The drawing that is under way cannot be called off, so the others get time.
       for (const watched of all) [watched.debt, watched.waited] = [-2 * STALL_MS, 0];
     }
@@ -47,7 +47,8 @@ export class Watched {
   /** For the drawing that it owes now, and for the slow ones just before. */
   waited = 0;
   debt = 0;
-  #weight = 0;
+  /** How hard it is to draw, as its frame last said. */
+  weight = 0;
   #isApplying = false;
   #isDrawing = false;
   #isOnScreen = false;
@@ -69,9 +70,6 @@ export class Watched {
   /** A browser draws nothing that is out of sight. */
   isOwing = () => (this.#isApplying || this.#isDrawing) && this.#isOnScreen && !document.hidden;
 
-  /** The frame that asked for the drawing is likelier to be the cause than one that waits behind it. */
-  guilt = () => this.#weight * (this.#isDrawing ? 4 : 1);
-
   sent() {
     if (this.#first === "to come" && !document.hidden) {
       localStorage.setItem(keyOf(this.card), String(Date.now()));
@@ -87,7 +85,7 @@ export class Watched {
   }
 
   drawing(isDrawing: boolean, weight: number) {
-    [this.#isDrawing, this.#weight] = [isDrawing, weight];
+    [this.#isDrawing, this.weight] = [isDrawing, weight];
     if (isDrawing) return schedule();
     [this.debt, this.waited] = [this.waited < SLOW_MS ? 0 : this.debt + this.waited, 0];
     if (!this.#isApplying) this.#finishFirst();

@@ -75,6 +75,7 @@ function App() {
           <Painted />
         </div>
       </div>
+      <Swatch />
       {isShown && (
         <motion.div id="moved" initial={{ opacity: 0, x: 0 }} animate={{ opacity: 1, x: 40 }}>
           <Suspense>
@@ -86,7 +87,19 @@ function App() {
   );
 }
 
-/** All of this but the first two is read back from the view. */
+/** An image of the package, which is drawn to see what the view makes of it. */
+function Swatch() {
+  const canvas = useRef(null);
+  const copy = ({ target }) => canvas.current.getContext("2d").drawImage(target, 0, 0);
+  return (
+    <>
+      <img src="./green.svg" alt="" onLoad={copy} />
+      <canvas ref={canvas} id="swatch" width="4" height="4" />
+    </>
+  );
+}
+
+/** All but `state` is read back from the view. */
 function report() {
   const find = (selector) => document.querySelector(selector);
   const canvas = find("canvas");
@@ -100,11 +113,13 @@ function report() {
       (bar) => bar.getBoundingClientRect().height,
     ),
     redPixels: data.filter((value, at) => at % 4 === 0 && value === 255 && data[at + 1] === 0).length,
+    image: find("#swatch").getContext("2d").getImageData(1, 1, 1, 1).data.join(),
     floating: find(".floating")?.getBoundingClientRect().top ?? null,
     moved: find("#moved")?.getBoundingClientRect().left ?? null,
     lazy: find(".lazy") && getComputedStyle(find(".lazy")).color,
   };
 }
 
+addEventListener("pointermove", ({ clientX, clientY }) => (state.pointer = [clientX, clientY]));
 createRoot(document.getElementById("root")).render(<App />);
 await connect(report);

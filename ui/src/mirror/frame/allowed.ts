@@ -21,7 +21,7 @@ const SVG = words(`
 /** Their values are never addresses or CSS. */
 const PLAIN = words(`
   id class lang dir title role tabindex hidden inert translate spellcheck inputmode enterkeyhint alt abbr checked cols
-  colspan datetime disabled for form headers height high label list low max maxlength media min minlength multiple name
+  colspan datetime disabled for headers height high label list low max maxlength media min minlength multiple name
   open optimum pattern placeholder readonly required reversed rows rowspan scope selected size span start step value width
   wrap align valign
   viewBox preserveAspectRatio d points pathLength x y x1 y1 x2 y2 cx cy r rx ry fx fy fr dx dy rotate offset textLength
@@ -53,6 +53,8 @@ export function elementFor(name: string, isSvg: boolean): Element {
   const element = document.createElement(isAllowed ? name : "template");
   // The browser is not to offer what the user has typed or saved elsewhere.
   if (/^(input|textarea|select|form)$/.test(name)) element.setAttribute("autocomplete", "off");
+  // A control is part of no form. It could submit one, and its name would hide the form's own methods from this script.
+  if (/^(input|textarea|select|button|fieldset|output)$/.test(name)) element.setAttribute("form", "");
   return element;
 }
 
@@ -64,6 +66,9 @@ export function valueFor(
   addresses: Addresses,
 ): string | undefined {
   const { localName } = element;
+  // These would hide a member of the document or of a form.
+  if (name === "name" && (localName === "img" || localName === "form")) return undefined;
+  if (name === "id" && localName === "img" && value in HTMLElement.prototype) return undefined;
   if (PLAIN.has(name) || /^(aria|data)-[\w.-]+$/.test(name)) return value;
   if (STYLED.has(name)) return cleanCss(value, addresses);
   if (name === "type")

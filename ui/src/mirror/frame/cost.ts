@@ -52,12 +52,12 @@ function matching(selector: string): Iterable<Element> {
   }
 }
 
-/** Goes without effects from now on. Important rules of the first layer win over all others. */
+/** Goes without effects from now on. */
 function makePlain() {
   isPlain = true;
   const sheet = new CSSStyleSheet();
   const rules = EFFECTS.map(([name, plain]) => `${name}:${plain}!important`).join(";");
-  sheet.replaceSync(`@layer{*,::before,::after{${rules}}}`);
+  sheet.replaceSync(`@layer{*,::before,::after{${rules};transition:none!important}}`);
   document.adoptedStyleSheets = [sheet];
 }
 
@@ -79,6 +79,9 @@ export function audit(): number {
       }
       seen.set(element, Math.max(pseudos.length, seen.get(element) ?? 0));
     }
-  if (effects > BUDGET.effects && !isPlain) makePlain();
-  return fixed + effects;
+  if (effects <= BUDGET.effects) return fixed + effects;
+  // The card's own important rules can outweigh ours.
+  if (isPlain) throw new Halted("css");
+  makePlain();
+  return audit();
 }

@@ -62,13 +62,10 @@ function preventByRule(event: Event, target: Element) {
     event.preventDefault();
     report({ wheel: { ctrlKey, metaKey, shiftKey, deltaX, deltaY, deltaMode, clientX, clientY } });
   } else if (event instanceof KeyboardEvent) {
-    const isEntered = event.key === "Enter" && !event.isComposing && target instanceof HTMLInputElement;
-    if (isEntered && target.form && !/^(button|submit|reset)$/.test(target.type)) event.preventDefault();
     if (event.key === "Escape" && event.type === "keydown") isEscapePressed = true;
   } else if (event.type === "click" || event.type === "auxclick") {
     const active = target.closest("a, button, input, label, select, summary, textarea");
-    const isForm = /^(submit|reset)$/.test(active?.getAttribute("type") ?? "");
-    if (isForm || active?.matches("a, button, label, summary") || target.closest("a")) event.preventDefault();
+    if (active?.matches("label, summary") || target.closest("a")) event.preventDefault();
     if (active instanceof HTMLLabelElement) active.control?.focus({ preventScroll: true });
   }
 }
@@ -111,7 +108,7 @@ function onFocus(event: FocusEvent) {
 export function listen() {
   const options = { capture: true, passive: false };
   for (const type of TYPES) addEventListener(type, onEvent, options);
-  for (const type of ["submit", "reset", "cancel", "dragstart"])
+  for (const type of ["cancel", "dragstart"])
     addEventListener(type, (event) => event.preventDefault(), options);
   // A file or a link that is dropped on a frame would be opened in it.
   for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault(), options);

@@ -4,18 +4,19 @@ import type { Op } from "../messages";
 import { apply, checkDepth } from "./apply";
 import { audit } from "./cost";
 import { listen, state } from "./events";
-import { characters, connect, Halted, nodes, report } from "./nodes";
+import { characters, connect, Halted, nodes, pixels, report } from "./nodes";
 
 const SLICE_MS = 8;
 /** How often a drawing is timed while only CSS animates. */
 const ANIMATION_MS = 500;
 /** What one costly box weighs, in nodes, and one millisecond of work. */
 const [BOX_WEIGHT, TIME_WEIGHT] = [200, 20];
+const WORK_HALF_LIFE_MS = 3000;
 
 const messages: string[] = [];
 let ops: Iterator<Op> | undefined;
 let [isWorking, isDrawing, isHalted] = [false, false, false];
-let [costlyBoxes, workMs] = [0, 0];
+let [costlyBoxes, workMs, workedAt] = [0, 0, 0];
 let sampler: ReturnType<typeof setTimeout> | undefined;
 
 /** Unlike a timer, this is not slowed down in a page that is hidden. */
@@ -34,7 +35,14 @@ function halt(error: unknown) {
   report({ halt: error instanceof Halted ? error.reason : "malformed" });
 }
 
-const weight = () => nodes.size + characters.total / 100 + BOX_WEIGHT * costlyBoxes + TIME_WEIGHT * workMs;
+/** Only time that is surely this frame's counts. Its wait for a drawing may be another's doing. */
+function addWork(began: number) {
+  const now = performance.now();
+  [workMs, workedAt] = [workMs * 0.5 ** ((began - workedAt) / WORK_HALF_LIFE_MS) + now - began, now];
+}
+
+const weight = () =>
+  nodes.size + characters.total / 100 + pixels.total / 1000 + BOX_WEIGHT * costlyBoxes + TIME_WEIGHT * workMs;
 
 /** Checks the budgets just before the next drawing, and tells the page's watchdog when that is over. */
 function watchDrawing() {
@@ -48,12 +56,14 @@ function watchDrawing() {
     try {
       checkDepth();
       costlyBoxes = audit();
+      // Layout is due anyway, and here it can be timed.
+      document.documentElement.getBoundingClientRect();
+      addWork(began);
     } catch (error) {
       return halt(error);
     }
     report({ drawing: true, weight: weight() });
     soon(() => {
-      workMs = workMs / 2 + performance.now() - began;
       report({ drawing: false, weight: weight() });
       if (isDrawing) report({ drawing: true, weight: weight() });
       else if (document.getAnimations().some((it) => it.playState === "running"))
@@ -102,7 +112,7 @@ function work() {
     halt(error);
   } finally {
     state.isApplying = false;
-    workMs += performance.now() - began;
+    addWork(began);
   }
 }
 

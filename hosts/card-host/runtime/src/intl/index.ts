@@ -3,6 +3,7 @@
 import { user } from "../dom/window";
 import { define, host } from "../host";
 import { Collator } from "./collator";
+import { type DateLocale, narrowed, partsFor } from "./dates";
 import { localZone } from "./zone";
 
 const LANGUAGES = ["en", "ru", "zh"];
@@ -38,17 +39,27 @@ function loadZone(Format: Polyfill, wanted: unknown) {
 
 function lazy(name: string) {
   let Format: Polyfill | undefined;
-  const [languages, kept] = [new Set<string>(), new Map<string, object>()];
+  const isDates = name === "DateTimeFormat";
+  const languages = new Map<string, { data: unknown; parts: Set<string> }>();
+  const kept = new Map<string, object>();
   // A function, since these may be called with or without `new`.
   function Lazy(locales?: unknown, options?: Options) {
     const language = languageOf([...tagsOf(locales), user.locale].find(isKnown) ?? "en");
     const key = language + JSON.stringify(options);
     let made = kept.get(key);
     if (made) return made;
+    // These two take methods from its prototype as they load.
+    if (!Format && name.endsWith("TimeFormat")) Intl.NumberFormat(language);
     if (!Format) Lazy.prototype = (Format = host.chunk(name) as Polyfill).prototype;
-    if (!languages.has(language)) Format.__addLocaleData(host.chunk(`${name}-${language}`));
-    languages.add(language);
-    if (name === "DateTimeFormat") loadZone(Format, options?.timeZone);
+    const { data, parts } = languages.get(language) ?? {
+      data: host.chunk(`${name}-${language}`),
+      parts: new Set(),
+    };
+    const missing = (isDates ? partsFor(options) : ["all"]).filter((part) => !parts.has(part));
+    for (const part of missing) parts.add(part);
+    if (missing.length) Format.__addLocaleData(isDates ? narrowed(data as DateLocale, parts) : data);
+    languages.set(language, { data, parts });
+    if (isDates) loadZone(Format, options?.timeZone);
     if (kept.size >= KEPT) kept.clear();
     kept.set(key, (made = new Format(language, options)));
     return made;
@@ -63,8 +74,6 @@ function canonical(tag: string): string {
     .replace(/(?<!-\w-.*)-([a-z]{2}|[a-z](?=[a-z]{3}\b))(?=\b|[a-z]{3}\b)/g, (part) => part.toUpperCase());
 }
 
-let Locale: unknown;
-
 define(globalThis, {
   Intl: {
     ...Object.fromEntries(
@@ -75,8 +84,11 @@ define(globalThis, {
     ),
     Collator: new Proxy(Collator, { apply: (_, __, values) => new Collator(...values) }),
     getCanonicalLocales: (locales: unknown) => [...new Set(tagsOf(locales).map(canonical))],
-    get Locale() {
-      return (Locale ??= host.chunk("Locale"));
+    get Locale(): unknown {
+      // As it loads, it looks for one that is there already.
+      define(Intl, { Locale: undefined });
+      define(Intl, { Locale: host.chunk("Locale") });
+      return Intl.Locale;
     },
   },
 });

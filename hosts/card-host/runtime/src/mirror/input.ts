@@ -45,7 +45,8 @@ function dispatch(target: EventTarget, type: string, fields: Fields): boolean {
   return target.dispatchEvent(event);
 }
 
-function submitFrom(box: HTMLInputElement) {
+function submitFrom(box: Element) {
+  if (!(box instanceof HTMLInputElement) || /^(button|submit|reset)$/.test(box.type)) return;
   const button = [...(box.form?.elements ?? [])].find(
     (control) => (control as HTMLButtonElement).type === "submit",
   );
@@ -58,18 +59,10 @@ function onKey(target: HTMLElement, fields: Fields) {
   // A key that an input method has taken cannot be prevented.
   const isComposing = fields.isComposing || fields.keyCode === 229;
   isRefused = isKeyRefused = !isAllowed && !isComposing;
-  if (!isAllowed || isComposing) return;
-  if (
-    fields.key === "Enter" &&
-    target instanceof HTMLInputElement &&
-    !/^(button|submit|reset)$/.test(target.type)
-  ) {
-    if (dispatch(target, "keypress", { ...fields, charCode: 13 })) submitFrom(target);
-  } else if (fields.key === "Escape") {
-    const modal = topModal();
-    if (!modal) queue(document.documentElement, () => ["escape"]);
-    else if (dispatch(modal, "cancel", { bubbles: false, cancelable: true })) modal.close();
-  }
+  if (!isAllowed || isComposing || fields.key !== "Escape") return;
+  const modal = topModal();
+  if (!modal) queue(document.documentElement, () => ["escape"]);
+  else if (dispatch(modal, "cancel", { bubbles: false, cancelable: true })) modal.close();
 }
 
 function onEvent(view: number, target: HTMLElement, type: string, fields: Fields, mark?: Mark) {
@@ -84,6 +77,7 @@ function onEvent(view: number, target: HTMLElement, type: string, fields: Fields
   if (type === "keyup" || type === "pointerup" || type === "pointercancel") isRefused = false;
   const isAllowed = dispatch(target, type, fields);
   if (!isAllowed && /^(pointerdown|mousedown|keypress)$/.test(type)) isRefused = true;
+  if (isAllowed && type === "keypress" && fields.key === "Enter") submitFrom(target);
 }
 
 export function hear(view: number, input: Input) {
