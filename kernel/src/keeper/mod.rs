@@ -173,8 +173,9 @@ impl Keeper {
                 let entry = router.entry(Party::User, Party::Card(card), "card.start", Verdict::Deny);
                 router.ledger.note(Entry { from: KERNEL.into(), ..entry }.because(reason), &[]);
             }
-            let hint =
-                router.canvas.node(card).and_then(|node| hint::likely_cause(node.name(), &ending, &stderr));
+            // The hints are about programs, and a community card has none.
+            let node = router.canvas.node(card).filter(|node| !node.is_guest());
+            let hint = node.and_then(|node| hint::likely_cause(node.name(), &ending, &stderr));
             let presence = router.presence(card)?;
             presence.problem = Some(Problem { reason: ending.to_string(), hint, stderr });
             presence.failing = was_ready_for.is_none();
