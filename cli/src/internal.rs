@@ -80,7 +80,8 @@ impl Part {
                         Role::Agent => agent_host::run().await,
                         Role::Mcp => mcp_host::run().await,
                         Role::Net => net_host::run().await,
-                        Role::Card | Role::Browser => Err(std::io::ErrorKind::Unsupported.into()),
+                        Role::Browser => browser_host::run().await,
+                        Role::Card => Err(std::io::ErrorKind::Unsupported.into()),
                     }?)
                 })?;
             }

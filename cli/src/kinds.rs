@@ -21,10 +21,17 @@ pub(crate) fn all() -> Vec<Kind> {
         ..Kind::named("mcp")
     };
     let agent = agent_host::agent::kind(agent_host::adapter::prepare);
-    [mcp, agent, agent_host::terminal::kind(), card_host::kind(load_card), crate::skill::kind()]
-        .into_iter()
-        .chain(cards::kinds())
-        .collect()
+    [
+        mcp,
+        agent,
+        agent_host::terminal::kind(),
+        browser_host::kind(),
+        card_host::kind(load_card),
+        crate::skill::kind(),
+    ]
+    .into_iter()
+    .chain(cards::kinds())
+    .collect()
 }
 
 fn load_card(card: &Card, home: &Home) -> Result<OwnedFd, String> {

@@ -27,16 +27,23 @@ pub(crate) fn draft(home: &Home, maker: &Card, wanted: &Wanted) -> Result<Option
         }
         kind if maker.kind == "card" => Err(format!("a community card cannot spawn a {kind} card")),
         "terminal" => terminal(maker).map(Some).map_err(|error| error.to_string()),
+        "browser" => Ok(Some(limited(add::browser::spec(&User::current()?)?, maker))),
         "agent" => helper(home, maker, wanted),
         _ => requests::command(wanted).map(|_| None),
     }
 }
 
-/// It is held to its maker's limits.
 fn terminal(maker: &Card) -> crate::Result<Spec> {
-    let mut program = program::find_for(&User::current()?, &[add::shell()], &[])?;
-    program.limits = maker.spec.program.as_ref().map(|program| program.limits).unwrap_or_default();
-    Ok(Spec { program: Some(program), ..Spec::default() })
+    let program = program::find_for(&User::current()?, &[add::shell()], &[])?;
+    Ok(limited(Spec { program: Some(program), ..Spec::default() }, maker))
+}
+
+/// A card is held to its maker's limits.
+fn limited(mut spec: Spec, maker: &Card) -> Spec {
+    if let Some((program, makers)) = spec.program.as_mut().zip(maker.spec.program.as_ref()) {
+        program.limits = makers.limits;
+    }
+    spec
 }
 
 /// A copy of its maker needs no approval. Another CLI comes with a login and hosts that the maker lacks.

@@ -216,7 +216,9 @@ fn summary(card: &CardView) -> String {
                 ", with ",
             )
         }
-        None if !card.hosts.is_empty() => output::joined(&card.hosts, ", "),
+        None if !card.hosts.is_empty() => {
+            output::joined(card.hosts.iter().map(wire::site::Rule::in_words), ", ")
+        }
         None => card.command.join(" "),
     }
 }

@@ -8,7 +8,8 @@ use wire::{
     grant,
     host::{PORT_MESSAGE, PORT_READ, PORT_REQUEST, USER_PREFIX},
     ids::{ArrowId, CardId},
-    site::Host,
+    kind::Gift,
+    site::{Host, Rule},
     text,
     time::Time,
 };
@@ -299,7 +300,10 @@ fn no_such_tool(callee: &Node) -> Refusal {
 #[derive(Debug, PartialEq)]
 pub struct Passage {
     pub permit: Permit,
+    /// Or the card whose port it is.
     pub site: CardId,
+    /// Only "any public site" covers it, so its address must be seen to be public.
+    pub only_public: bool,
     /// The addresses that the site names literally for this port.
     pub literal: Vec<IpAddr>,
 }
@@ -310,8 +314,10 @@ pub fn dial(canvas: &Canvas, node: &Node, host: &Host, port: u16, now: Time) -> 
         .gifts(node, now)
         .filter(|(_, site)| covers(site, host, port) && may_dial(node, host) && !node.card.spec.paused);
     let passages = sites.map(|(arrow, site)| {
+        let listed = &site.card.spec.hosts;
+        let only_public = listed.iter().filter(|rule| rule.covers(host, port)).all(Rule::is_any_public);
         let rules =
-            site.card.spec.hosts.iter().filter(|rule| rule.covers_port(port) && may_dial(node, &rule.host));
+            listed.iter().filter(|rule| !only_public && rule.covers_port(port) && may_dial(node, &rule.host));
         Passage {
             permit: Permit {
                 from: Party::Card(node.card.id),
@@ -319,17 +325,46 @@ pub fn dial(canvas: &Canvas, node: &Node, host: &Host, port: u16, now: Time) -> 
                 arrow: Some(arrow.id),
             },
             site: site.card.id,
+            only_public,
             literal: rules.flat_map(|rule| rule.host.literal_addresses()).collect(),
         }
     });
-    passages.max_by_key(|passage| passage.literal.len())
+    passages.max_by_key(|passage| (!passage.only_public, passage.literal.len()))
+}
+
+/// The cards whose own ports a loopback host can mean to this one.
+pub fn servers(canvas: &Canvas, node: &Node, host: &Host, now: Time) -> Vec<Passage> {
+    let is_open =
+        |server: &Node| serves(server, node, host) && !node.card.spec.paused && !server.card.spec.paused;
+    let passage = |(arrow, server): (&Arrow, &Node)| Passage {
+        permit: Permit {
+            from: Party::Card(node.card.id),
+            to: Party::Card(server.card.id),
+            arrow: Some(arrow.id),
+        },
+        site: server.card.id,
+        only_public: false,
+        literal: Vec::new(),
+    };
+    canvas.gifts(node, now).filter(|(_, server)| is_open(server)).map(passage).collect()
+}
+
+/// `localhost` can mean any card that gives its ports, and `NAME.localhost` only the one of that name.
+fn serves(server: &Node, node: &Node, host: &Host) -> bool {
+    let is_named =
+        host.below_localhost().is_some_and(|name| name.eq_ignore_ascii_case(server.name().as_str()));
+    node.gift_from(server) == Some(Gift::Ports) && (host.is_loopback() || is_named)
 }
 
 /// Whether a connection that this arrow allowed may go on.
 pub fn may_stay_open(canvas: &Canvas, arrow: ArrowId, host: &Host, port: u16, now: Time) -> bool {
     let arrow = canvas.arrow(arrow).filter(|arrow| is_live(arrow, now));
     let ends = arrow.and_then(|arrow| canvas.node(arrow.from).zip(canvas.node(arrow.to)));
-    ends.is_some_and(|(node, site)| covers(site, host, port) && may_dial(node, host))
+    ends.is_some_and(|(tail, head)| {
+        (covers(head, host, port) && may_dial(tail, host))
+            || serves(head, tail, host)
+            || serves(tail, head, host)
+    })
 }
 
 /// Whether the card has the permission for such a host, if it needs one.
@@ -423,6 +458,23 @@ mod tests {
         world.canvas.hold(world.id("srv"), ["echo".into()].into());
         assert!(verdict(&world, "srv__echo", None, NOW).contains("has changed this tool"));
         assert_eq!(verdict(&world, "srv__wipe", None, NOW), "allow srv");
+    }
+
+    #[test]
+    fn any_public_site_lends_no_name_the_addresses_that_are_listed_beside_it() {
+        let mut world = World::new();
+        let mut site = world.node("web").card.clone();
+        site.spec.hosts.push("*".parse().unwrap());
+        world.canvas.apply(Change::PutCard(site.into()));
+        world.connect("shell", "web", Wish::default());
+        let way = |host: &str| {
+            let passage = dial(&world.canvas, world.node("shell"), &host.parse().unwrap(), 443, NOW)?;
+            Some((passage.only_public, passage.literal.len()))
+        };
+        assert_eq!(
+            ["other.test", "a.web.test", "10.0.0.1"].map(way),
+            [Some((true, 0)), Some((false, 1)), None]
+        );
     }
 
     #[test]

@@ -70,7 +70,7 @@ fn gift_words(arrow: &Arrow, taker: &Node, to: &Node) -> String {
         };
         format!("the folder {} ({access})", path.display())
     } else if to.kind.gives == Some(Gift::Site) {
-        format!("connections to {}", list(spec.hosts.iter()))
+        format!("connections to {}", list(spec.hosts.iter().map(wire::site::Rule::in_words)))
     } else if !to.tools.known {
         terms
             .tools

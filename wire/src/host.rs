@@ -42,7 +42,9 @@ pub enum Down {
     /// Ends a `Down::Call`, which then needs no reply, or a tunnel, which must be answered with `Up::Closed`.
     Cancel { id: CallId },
     /// Allows an `Up::Dial`. An address that is not public may be dialled only if it is in `literal`.
-    Open { id: CallId, literal: Vec<IpAddr> },
+    /// With `resolve_here`, the name is not left to the user's proxy, which would hide its address.
+    /// For a port of another card it comes with the connected socket, and nothing is dialled.
+    Open { id: CallId, literal: Vec<IpAddr>, resolve_here: bool },
     /// While there is a reason, further prompts wait.
     Hold(Option<String>),
     /// The end of an `Up::Ask`.

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod address;
 pub mod ask;
 pub mod canvas;
 pub mod client;

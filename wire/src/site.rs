@@ -20,13 +20,13 @@ pub enum Host {
     Address(IpAddr),
 }
 
-/// One line of a site card: `example.org`, `*.example.org:8443`, `127.0.0.1:5432`.
+/// One line of a site card: `example.org`, `*.example.org:8443`, `127.0.0.1:5432`, or `*` for any public site.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 #[cfg_attr(test, derive(ts_rs::TS), ts(type = "string"))]
 pub struct Rule {
     pub host: Host,
-    /// The rule covers the names below `host`, at any depth, and not `host` itself.
+    /// The rule covers the names below `host`, at any depth, and not `host` itself. `*` has the empty name.
     pub wildcard: bool,
     /// `None` stands for [`WEB_PORTS`].
     pub port: Option<u16>,
@@ -57,6 +57,17 @@ impl Host {
 
     pub fn is_loopback(&self) -> bool {
         self.literal_addresses().iter().any(IpAddr::is_loopback)
+    }
+
+    /// What comes before `.localhost`.
+    pub fn below_localhost(&self) -> Option<&str> {
+        if let Self::Name(name) = self { name.strip_suffix(".localhost") } else { None }
+    }
+
+    /// Whether it can be a public site. Where a name leads is checked when it is resolved.
+    fn may_be_public(&self) -> bool {
+        let is_public = |address: &IpAddr| crate::address::objection(*address, &[]).is_none();
+        self.below_localhost().is_none() && self.literal_addresses().iter().all(is_public)
     }
 }
 
@@ -94,9 +105,23 @@ impl Rule {
         Self { host, wildcard: false, port: Some(port) }
     }
 
+    pub fn is_any_public(&self) -> bool {
+        self.wildcard && self.host == Host::Name(String::new())
+    }
+
+    /// For a reader, who should not have to know what `*` means.
+    pub fn in_words(&self) -> String {
+        match (self.is_any_public(), self.port) {
+            (true, None) => "any public site".into(),
+            (true, Some(port)) => format!("any public site on port {port}"),
+            (false, _) => self.to_string(),
+        }
+    }
+
     pub fn covers(&self, host: &Host, port: u16) -> bool {
         self.covers_port(port)
             && match (&self.host, host) {
+                _ if self.is_any_public() => host.may_be_public(),
                 (Host::Name(parent), Host::Name(name)) if self.wildcard => {
                     name.strip_suffix(parent).is_some_and(|below| below.ends_with('.'))
                 }
@@ -141,6 +166,9 @@ impl FromStr for Rule {
             (None, "ssh") => Some(22),
             (None, _) => return Err(bad(text, "add the port, as in example.org:5432")),
         };
+        if host == "*" {
+            return Ok(Self { host: Host::Name(String::new()), wildcard: true, port });
+        }
         let (wildcard, host) = host.strip_prefix("*.").map_or((false, host), |parent| (true, parent));
         let host: Host = host.parse().map_err(|error: BadHost| bad(text, error.why))?;
         if wildcard && !host.literal_addresses().is_empty() {
@@ -166,7 +194,12 @@ impl fmt::Display for Host {
 
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", if self.wildcard { "*." } else { "" }, self.host)?;
+        let star = match (self.is_any_public(), self.wildcard) {
+            (true, _) => "*",
+            (false, true) => "*.",
+            (false, false) => "",
+        };
+        write!(f, "{star}{}", self.host)?;
         self.port.map_or(Ok(()), |port| write!(f, ":{port}"))
     }
 }
@@ -209,6 +242,8 @@ mod tests {
             ("example.test/owner/repo", "example.test"),
             ("ssh://example.test", "example.test:22"),
             ("*.Example.test:8443", "*.example.test:8443"),
+            ("*", "*"),
+            ("*:8443", "*:8443"),
             ("::1", "[::1]"),
             ("[::1]:5432", "[::1]:5432"),
             ("[::ffff:127.0.0.1]:80", "127.0.0.1:80"),
@@ -223,7 +258,8 @@ mod tests {
     fn what_is_not_one_host_is_refused() {
         let cases = [
             "",
-            "*",
+            "*.",
+            "**",
             "a.*.test",
             "a..test",
             "a b",
@@ -253,6 +289,17 @@ mod tests {
         assert!(!covers("*.example.test", "example.test", 443));
         assert!(!covers("*.example.test", "badexample.test", 443));
         assert!(!covers("example.test", "a.example.test", 443));
+    }
+
+    #[test]
+    fn any_public_site_covers_nothing_else() {
+        assert!(["example.test", "11.0.0.1", "2a00::1"].iter().all(|host| covers("*", host, 443)));
+        assert!(!covers("*", "example.test", 22) && covers("*:22", "example.test", 22));
+        let others = "localhost LOCALHOST. app.localhost 127.0.0.1 127.9.9.9 ::1 0.0.0.0 10.0.0.1 172.16.0.1 \
+            192.168.0.1 100.64.0.1 fd00::1 169.254.0.1 fe80::1 169.254.169.254 ::ffff:10.0.0.1 64:ff9b::a00:1";
+        for host in others.split_whitespace() {
+            assert!(!covers("*", host, 80), "{host}");
+        }
     }
 
     #[test]

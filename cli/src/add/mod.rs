@@ -1,6 +1,7 @@
 //! `quiver add`.
 
 mod agent;
+pub(crate) mod browser;
 pub(crate) mod cli;
 pub(crate) mod draft;
 pub(crate) mod folder;
@@ -38,11 +39,14 @@ pub(crate) enum Add {
     Site {
         name: Name,
         /// example.org, *.example.org or 127.0.0.1:5432. Without a port, 80 and 443
-        #[arg(required_unless_present = "ready", value_name = "HOST[:PORT]")]
+        #[arg(required_unless_present_any = ["ready", "any_public"], value_name = "HOST[:PORT]")]
         hosts: Vec<String>,
         /// Add the hosts of a ready site, as `quiver sites` lists them
         #[arg(long)]
         ready: Option<Ready>,
+        /// Add every public host, as the host '*' does. Loopback and private addresses stay out of reach
+        #[arg(long)]
+        any_public: bool,
     },
     /// An MCP server, confined. It gets its program, its runtime, a private home, and nothing else
     Mcp {
@@ -58,6 +62,8 @@ pub(crate) enum Add {
         #[command(flatten)]
         install: crate::server::add::Options,
     },
+    /// A Chromium, confined. It reaches only its sites, and the ports of connected terminals and agents
+    Browser { name: Name },
     /// A terminal with your shell, confined
     Terminal {
         name: Name,
@@ -90,7 +96,14 @@ impl Add {
                     .for_each(|warning| output::warn(format_args!("warning: {warning}")));
                 plain(name, "folder", Spec { folder: Some(path), ..Spec::default() }).await?
             }
-            Self::Site { name, hosts, ready } => {
+            Self::Browser { name } => {
+                let spec = browser::spec(&crate::program::user::User::current()?)?;
+                let view = plain(name, "browser", spec).await?;
+                output::warn(format_args!("note: {}", browser_host::OWN_SANDBOX));
+                view
+            }
+            Self::Site { name, mut hosts, ready, any_public } => {
+                hosts.extend(any_public.then(|| "*".into()));
                 let (spec, ready) = site(&hosts, ready)?;
                 let view = plain(name, "site", spec).await?;
                 ready.follow_up(session).await?;
@@ -135,6 +148,9 @@ fn rules(words: &[String]) -> Result<Vec<Rule>> {
             output::warn(format_args!(
                 "note: a site is a whole host, so the path is left out: this gives all of {rule}"
             ));
+        }
+        if rule.is_any_public() {
+            output::warn("warning: a card that has any public site can send all that it reads to anyone");
         }
         if !rules.contains(&rule) {
             rules.push(rule);

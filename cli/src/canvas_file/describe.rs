@@ -47,7 +47,7 @@ pub(super) fn describe(user: &User, card: &canvas::Card, notes: &mut Vec<String>
     let others = spec.settings.keys().filter(|key| !SETTINGS.contains(&key.as_str()));
     notes
         .extend(others.map(|key| format!("{name}: a file cannot hold the setting {key}, so it is left out")));
-    if let Some(program) = &spec.program {
+    if let Some(program) = spec.program.as_ref().filter(|_| kind != "browser") {
         describe_program(user, &mut described, program, &spec.settings);
         if let Some(Record { recipe, registry, listens, env, read, .. }) = Record::of(spec) {
             let command = recipe.words().iter().map(|word| spell(user, word)).collect();

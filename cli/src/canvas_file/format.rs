@@ -15,10 +15,11 @@ const COMMON: [&str; 3] = ["name", "kind", "place"];
 const PROCESS: [&str; 7] = ["command", "env", "secrets", "read", "memory", "processes", "open_files"];
 pub(super) const CLI: [&str; 5] = ["cli", "program", "skip_approvals", "canvas_mode", "my_settings"];
 /// Each kind, with the keys that it takes beside the common ones.
-const KINDS: [(&str, &[&[&str]]); 10] = [
+const KINDS: [(&str, &[&[&str]]); 11] = [
     ("agent", &[&["external"], &CLI, &PROCESS]),
     ("terminal", &[&PROCESS]),
     ("mcp", &[&["registry", "listens"], &PROCESS]),
+    ("browser", &[]),
     ("folder", &[&["path"]]),
     ("site", &[&["hosts", "ready"]]),
     ("card", &[&["source", "hash", "grant", "revoke"]]),

@@ -49,6 +49,7 @@ pub(super) fn resolve(user: &User, card: &Card, at: At) -> Result<Resolved> {
             let path = folder::real(&user.absolute(path)).map_err(|why| at.fault("path", why))?;
             (resolved.warnings, resolved.spec.folder) = (folder::warnings(&path), Some(path));
         }
+        "browser" => resolved.spec = add::browser::spec(user).map_err(|why| at.fault("kind", why))?,
         "site" => {
             let ready = card.ready.as_ref().map(|name| Ready::from_str(name, false)).transpose();
             let ready = ready

@@ -13,11 +13,10 @@ use tokio::{
     net::TcpStream,
     time::{sleep, timeout},
 };
-use wire::site::Host;
+use wire::{address, site::Host};
 
 use crate::{
-    address,
-    gate::{Cut, Gate, Trouble},
+    gate::{Cut, Gate, Trouble, Way},
     headers::HEAD_BYTES,
     outward::{self, Outward, Peer},
     socks,
@@ -63,7 +62,7 @@ impl Caller {
         how: &str,
     ) -> Result<Outward, Trouble> {
         let tunnel = self.dialer.gate.ask(target, how.to_owned(), &self.cut).await?;
-        let reached = timeout(CONNECT_TIME, self.dialer.reach(target, traffic, &tunnel.literal)).await;
+        let reached = timeout(CONNECT_TIME, self.dialer.reach(target, traffic, &tunnel.way)).await;
         match reached.unwrap_or_else(|_| Err(target.unreachable("no answer in time"))) {
             Ok((stream, peer)) => Ok(Outward { stream, tunnel, peer }),
             Err(trouble) => Err(tunnel.fail(trouble)),
@@ -80,22 +79,28 @@ impl Dialer {
         &self,
         target: &Target,
         traffic: Traffic,
-        literal: &[IpAddr],
+        way: &Way,
     ) -> Result<(TcpStream, Peer), Trouble> {
+        if let Some(socket) = crate::lock(&way.socket).take() {
+            return Ok((adopt(socket.into()).map_err(|error| target.unreachable(error))?, Peer::Site));
+        }
         let checked = async || {
             let found = resolve(&target.host).await.map_err(|error| target.unreachable(error))?;
-            permitted(target, found, literal)
+            permitted(target, found, &way.literal)
         };
         let Some(upstream) = self.upstreams.choose(target, traffic).map_err(Trouble::Failed)? else {
             let stream = connect(checked().await?, target.port).await;
             return Ok((stream.map_err(|error| target.unreachable(error))?, Peer::Site));
         };
         let mut asked = target.clone();
-        if upstream.protocol == Protocol::Socks || matches!(target.host, Host::Address(_)) {
+        if way.resolve_here || upstream.protocol == Protocol::Socks || matches!(target.host, Host::Address(_))
+        {
             // More proxies can reach IPv4 than IPv6.
             let address = checked().await?.into_iter().min_by_key(IpAddr::is_ipv6);
             asked.host = Host::Address(address.ok_or_else(|| target.unreachable("it has no address"))?);
         }
+        // A plain request would carry the name to the proxy again.
+        let traffic = if way.resolve_here { Traffic::Opaque } else { traffic };
         through(upstream, &asked, traffic)
             .await
             .map_err(|error| target.unreachable(format!("your proxy {}: {error}", upstream.at)))
@@ -116,7 +121,15 @@ impl fmt::Display for Target {
 
 /// `localhost` and the names below it mean the loopback, whatever a name server says.
 pub(crate) fn is_local(host: &Host) -> bool {
-    host.is_loopback() || matches!(host, Host::Name(name) if name.ends_with(".localhost"))
+    host.is_loopback() || host.below_localhost().is_some()
+}
+
+/// A connection that the kernel has made.
+fn adopt(stream: std::net::TcpStream) -> io::Result<TcpStream> {
+    stream.set_nonblocking(true)?;
+    let stream = TcpStream::from_std(stream)?;
+    outward::arm(&stream)?;
+    Ok(stream)
 }
 
 async fn resolve(host: &Host) -> io::Result<Vec<IpAddr>> {

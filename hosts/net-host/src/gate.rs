@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     net::IpAddr,
+    os::fd::OwnedFd,
     sync::{
         Arc, Mutex, Weak,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
@@ -40,6 +41,14 @@ struct Asked {
     cut: Cut,
 }
 
+/// How the kernel allows a connection: see `Down::Open`.
+#[derive(Default)]
+pub(crate) struct Way {
+    pub(crate) literal: Vec<IpAddr>,
+    pub(crate) resolve_here: bool,
+    pub(crate) socket: Mutex<Option<OwnedFd>>,
+}
+
 /// Leave to connect once. The kernel gets its `Closed` when the last holder, the outward socket among them,
 /// is gone.
 pub(crate) struct Tunnel {
@@ -49,7 +58,7 @@ pub(crate) struct Tunnel {
     trouble: Mutex<Option<Trouble>>,
     /// The outward socket is to be reset, not closed.
     pub(crate) broken: AtomicBool,
-    pub(crate) literal: Vec<IpAddr>,
+    pub(crate) way: Way,
     pub(crate) sent: AtomicU64,
     pub(crate) received: AtomicU64,
 }
@@ -70,7 +79,7 @@ impl Gate {
         answered.await.map_err(|_| gone())?
     }
 
-    pub(crate) fn open(self: &Arc<Self>, id: CallId, literal: Vec<IpAddr>) {
+    pub(crate) fn open(self: &Arc<Self>, id: CallId, way: Way) {
         let Some(Asked { answer, cut }) = lock(&self.asked).remove(&id) else { return };
         let tunnel = Arc::new(Tunnel {
             gate: self.clone(),
@@ -78,7 +87,7 @@ impl Gate {
             cut,
             trouble: Mutex::default(),
             broken: AtomicBool::new(false),
-            literal,
+            way,
             sent: AtomicU64::new(0),
             received: AtomicU64::new(0),
         });
@@ -150,7 +159,7 @@ mod tests {
         let gate = Arc::new(Gate::new(kernel));
         let target = Target { host: "site.test".parse().unwrap(), port: 80 };
         assert!(gate.ask(&target, "CONNECT".into(), &Cut::default()).now_or_never().is_none());
-        gate.open(1, Vec::new());
+        gate.open(1, Way::default());
         gate.cut(1);
         drop(gate);
         assert!(matches!(heard.recv().await.unwrap().header, Up::Dial { id: 1, .. }));

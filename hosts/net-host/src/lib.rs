@@ -7,7 +7,6 @@
 
 #![forbid(unsafe_code)]
 
-mod address;
 mod dial;
 mod gate;
 mod headers;
@@ -22,7 +21,7 @@ mod socks;
 mod swap;
 mod upstream;
 
-pub use address::is_internal;
+pub use wire::address::is_internal;
 
 use std::{io, sync::Arc};
 
@@ -34,7 +33,7 @@ use wire::{
 
 use crate::{
     dial::Dialer,
-    gate::Gate,
+    gate::{Gate, Way},
     listen::{Door, Listeners},
     service::Service,
     upstream::Upstreams,
@@ -60,7 +59,9 @@ pub async fn run() -> io::Result<()> {
 
     while let Some(Frame { header, payload, descriptors }) = link.next().await? {
         match header {
-            Down::Open { id, literal } => gate.open(id, literal),
+            Down::Open { id, literal, resolve_here } => {
+                gate.open(id, Way { literal, resolve_here, socket: descriptors.into_iter().next().into() })
+            }
             Down::Reply { id, .. } => gate.refuse(id, String::from_utf8_lossy(&payload).into_owned()),
             Down::Cancel { id } => gate.cut(id),
             Down::Give(Channel::Proxy) => {

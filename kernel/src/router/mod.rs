@@ -11,6 +11,7 @@ mod edits;
 mod guests;
 mod mutes;
 mod pins;
+mod servers;
 mod tunnels;
 mod usage;
 
@@ -85,6 +86,8 @@ struct Port {
     /// The calls that it has made: from its number to ours.
     calls: HashMap<CallId, CallId>,
     tunnels: HashMap<CallId, tunnels::Tunnel>,
+    /// The connections that the kernel is making for it.
+    dialling: usize,
 }
 
 impl Router {
@@ -224,7 +227,15 @@ impl Router {
         let id = PortId(self.number());
         self.ports.insert(
             id,
-            Port { owner, duty, outbox, secrets, calls: HashMap::new(), tunnels: HashMap::new() },
+            Port {
+                owner,
+                duty,
+                outbox,
+                secrets,
+                calls: HashMap::new(),
+                tunnels: HashMap::new(),
+                dialling: 0,
+            },
         );
         if let (Party::Card(card), Duty::Calls, Some(presence)) = (owner, duty, self.presence_of(owner)) {
             (presence.port, presence.listens, presence.has_offered) = (Some(id), Vec::new(), false);

@@ -1,6 +1,6 @@
 //! Network connections. The kernel decides and records each one; the bytes go through net-host alone.
 
-use policy::decide::{self, Party};
+use policy::decide::{self, Party, Permit};
 use tokio::sync::oneshot;
 use wire::{
     host::{Down, End, Outcome},
@@ -13,7 +13,7 @@ use wire::{
     time::Time,
 };
 
-use super::{Effects, PortId, Router};
+use super::{Effects, PortId, Router, servers::Wanted};
 
 pub(super) struct Tunnel {
     arrow: ArrowId,
@@ -25,6 +25,10 @@ pub(super) struct Tunnel {
     cut: Option<oneshot::Sender<()>>,
 }
 
+pub(super) fn full() -> String {
+    format!("the limit of {} open connections is reached", limits::TUNNELS)
+}
+
 impl Router {
     pub(super) fn on_dial(
         &mut self,
@@ -34,11 +38,15 @@ impl Router {
         (host, port): (Host, u16),
         how: String,
     ) {
-        let (Some(node), Some(link)) = (self.canvas.node(card), self.ports.get(&at)) else { return };
-        let is_full = link.tunnels.len() >= limits::TUNNELS || link.tunnels.contains_key(&id);
+        let Some(node) = self.canvas.node(card) else { return };
         let target = Rule::exact(host.clone(), port);
         let what = format!("{} to {target}", text::clip(&how, 256));
         let Some(passage) = decide::dial(&self.canvas, node, &host, port, Time::now()) else {
+            let servers = decide::servers(&self.canvas, node, &host, Time::now());
+            if !servers.is_empty() {
+                let cards = servers.iter().map(|passage| passage.site).collect();
+                return self.dial_server(Wanted { at, id, card, host, port, what }, cards);
+            }
             let site =
                 self.canvas.nodes_in(&node.card.workspace).find(|site| decide::covers(site, &host, port));
             let mut entry = self.entry(Party::Card(card), Party::User, "tunnel.open", Verdict::Deny);
@@ -53,20 +61,16 @@ impl Router {
             let next = self.request_site(card, host, port);
             return self.refuse_dial(at, id, &format!("{refusal}. To allow it, run: {next}"));
         };
-        let entry = self
-            .entry(Party::Card(card), Party::Card(passage.site), "tunnel.open", Verdict::Allow)
-            .because(&what);
-        let Some(arrow) = passage.permit.arrow() else { return };
-        let opened = if is_full {
-            Err(format!("the limit of {} open connections is reached", limits::TUNNELS))
-        } else {
-            self.deliver(
-                passage.permit,
-                at,
-                entry.clone(),
-                Down::Open { id, literal: passage.literal }.into(),
-            )
-        };
+        let open = Down::Open { id, literal: passage.literal, resolve_here: passage.only_public };
+        self.open_tunnel(Wanted { at, id, card, host, port, what }, passage.permit, open.into());
+    }
+
+    pub(super) fn open_tunnel(&mut self, wanted: Wanted, permit: Permit, open: Frame<Down>) {
+        let Wanted { at, id, host, port, what, .. } = wanted;
+        let (Some(arrow), Some(link)) = (permit.arrow(), self.ports.get(&at)) else { return };
+        let is_full = link.tunnels.len() >= limits::TUNNELS || link.tunnels.contains_key(&id);
+        let entry = self.entry(permit.from(), permit.to(), "tunnel.open", Verdict::Allow).because(&what);
+        let opened = if is_full { Err(full()) } else { self.deliver(permit, at, entry.clone(), open) };
         match opened {
             Ok(seq) => {
                 let entry = Entry { arrow: Some(arrow), follows: Some(seq), ..entry };
@@ -84,7 +88,7 @@ impl Router {
         }
     }
 
-    fn refuse_dial(&self, at: PortId, id: CallId, reason: &str) {
+    pub(super) fn refuse_dial(&self, at: PortId, id: CallId, reason: &str) {
         self.notify(
             at,
             Frame::new(Down::Reply { id, outcome: Outcome::Failed }, format!("Quiver: {reason}")),

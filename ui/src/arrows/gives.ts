@@ -2,6 +2,7 @@
 
 import type { ArrowView, Reached } from "../client/wire";
 import { clock, count, translations } from "../i18n";
+import { hostInWords } from "../kinds/site/hosts";
 import type { End } from "../shell/view";
 import { messages } from "./messages";
 
@@ -58,7 +59,7 @@ function gift(
 ): string | undefined {
   if (gift === "folder" && path)
     return t.folder(path, t.access[terms.read_only ? "read" : terms.git_write ? "git" : "write"]);
-  if (gift === "site") return t.hosts(t.list(hosts));
+  if (gift === "site") return t.hosts(t.list(hosts.map(hostInWords)));
   if (gift === "ports") return t.ports(to);
   if (gift !== "tools") return undefined;
   if (terms.tools) {

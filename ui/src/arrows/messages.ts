@@ -10,6 +10,7 @@ const CLAUSES: [english: RegExp, ru: string, zh: string][] = [
   [/^by its permissions, (.+)$/, "по своим разрешениям — $1", "按其权限使用 $1"],
   [/^the status of (\S+)$/, "состояние $1", "$1 的状态"],
   [/^no use of (\S+) until it has a permission for that$/, "ничего от $1, пока нет разрешения", "在获得权限之前无法使用 $1"],
+  [/^the ports that (\S+) listens on$/, "порты, которые слушает $1", "$1 监听的端口"],
   [/^the tool (\S+)$/, "инструмент $1", "工具 $1"],
   [/^the tools (.+)$/, "инструменты $1", "工具 $1"],
   [/^its (\d+) tools$/, "все инструменты ($1)", "它的 $1 个工具"],

@@ -1,6 +1,7 @@
 // Every kind of card, in the order of the toolbar.
 
 import { agent } from "./agent";
+import { browser } from "./browser";
 import { community } from "./community";
 import { folder } from "./folder";
 import type { Kind } from "./kind";
@@ -18,6 +19,7 @@ import { unknown } from "./unknown";
 export const allKinds = (): Kind[] => [
   agent,
   terminal,
+  browser,
   mcp,
   skill,
   folder,

@@ -12,6 +12,7 @@ import { Holders } from "../parts/Holders";
 import { Sheet } from "../parts/Sheet";
 import { typed } from "../words";
 import { Connections } from "./Connections";
+import { hostInWords } from "./hosts";
 import { t } from "./strings";
 
 /** One row of `quiver sites --json`. */
@@ -35,8 +36,12 @@ function Body({ card, expanded }: BodyProps) {
   return (
     <Sheet>
       <div className="stack tight">
-        <Chips items={card.hosts} />
-        <CanUpload />
+        <Chips items={card.hosts.map(hostInWords)} />
+        {card.hosts.some((host) => hostInWords(host) !== host) ? (
+          <Notice tone="warn">{t.aboutAnyPublic}</Notice>
+        ) : (
+          <CanUpload />
+        )}
       </div>
       <Holders card={card} />
       <Connections card={card} most={expanded ? undefined : 5} />
@@ -48,7 +53,7 @@ function Settings({ card }: CardProps) {
   return (
     <>
       <Section title={t.hosts}>
-        <Chips items={card.hosts} />
+        <Chips items={card.hosts.map(hostInWords)} />
         <p className="small muted">{t.ports}</p>
       </Section>
       <Holders card={card} />
@@ -101,7 +106,9 @@ export const site: Kind = {
   size: { width: 320, height: 300 },
   words: t,
   Body,
-  Summary: ({ card: { hosts } }) => (hosts.length > 1 ? `${hosts[0]} +${hosts.length - 1}` : hosts[0]),
+  Summary: ({ card: { hosts } }) =>
+    hostInWords(hosts.find((host) => hostInWords(host) !== host) ?? hosts[0] ?? "") +
+    (hosts.length > 1 ? ` +${hosts.length - 1}` : ""),
   Settings,
   add: { Fields, command },
 };

@@ -10,7 +10,7 @@ const MULTICAST: &str = "a multicast address";
 const RESERVED: &str = "a reserved address";
 
 /// What the address is, if it is neither public nor named in `literal`.
-pub(crate) fn objection(address: IpAddr, literal: &[IpAddr]) -> Option<&'static str> {
+pub fn objection(address: IpAddr, literal: &[IpAddr]) -> Option<&'static str> {
     let address = address.to_canonical();
     if literal.iter().any(|named| named.to_canonical() == address) {
         return None;
