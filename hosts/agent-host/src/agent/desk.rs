@@ -21,6 +21,10 @@ use crate::terminal::{key, pty::Pty};
 const QUEUED: usize = 16;
 /// How the reason for a hold starts if the budget is spent, and not just being counted.
 const SPENT: &str = "the budget";
+/// How long a resting agent has to take a prompt, before it counts as busy.
+const PATIENCE: Duration = Duration::from_secs(3);
+const BUSY: &str = "The agent is busy, so the prompt was not sent.";
+const WAITS: &str = r#"{"progress":0,"message":"queued"}"#;
 
 #[derive(Clone, Copy)]
 struct Caller {
@@ -30,6 +34,8 @@ struct Caller {
     wants_answer: bool,
     /// Otherwise its prompt is left in the input, for the user.
     submits: bool,
+    /// If its prompt is still queued then, it is told so.
+    patience: Option<(Instant, Busy)>,
 }
 
 struct Typing {
@@ -79,6 +85,7 @@ impl Desk {
             until: timeout.map(|timeout| scene.now + timeout),
             wants_answer,
             submits: true,
+            patience: None,
         };
         match tools::parse(tool, arguments, by_user) {
             Err(why) => self.replies.push((id, Err(why))),
@@ -88,12 +95,11 @@ impl Desk {
                 self.replies.push((id, Err(not_sent(&why))));
             }
             Ok(Request::Send { prompt, wait, timeout, submit, when_busy }) => {
-                match when_busy.map_or(Ok(()), |wish| self.foretell(scene, id, wish)) {
-                    Ok(()) => {
-                        self.queue.push_back((Caller { submits: submit, ..caller(timeout, wait) }, prompt))
-                    }
-                    Err(why) => self.replies.push((id, Err(why))),
-                }
+                // In the moments after a turn, it is not known yet whether the prompt will have to wait.
+                let is_soon = scene.tracker.is_resting() && self.queue.is_empty() && !self.is_over_budget();
+                let until = if is_soon { scene.now + PATIENCE } else { scene.now };
+                let patience = when_busy.map(|wish| (until, wish));
+                self.queue.push_back((Caller { submits: submit, patience, ..caller(timeout, wait) }, prompt));
             }
             Ok(Request::Wait { timeout }) => self.waiters.push(caller(timeout, true)),
             Ok(Request::Read { lines, structured: true }) => {
@@ -105,25 +111,22 @@ impl Desk {
         }
     }
 
-    /// Refuses a prompt that would have to wait, or says that it will. The moments after a turn do not count.
-    fn foretell(
-        &mut self,
-        Scene { tracker, now, .. }: &Scene<'_>,
-        id: CallId,
-        wish: Busy,
-    ) -> Result<(), String> {
-        if let Some(why) = self.hold.as_deref().filter(|why| why.starts_with(SPENT)) {
-            return Err(not_sent(why));
-        }
-        let is_free = tracker.is_resting() && (!tracker.is_done(*now) || tracker.obstacle(*now).is_none());
-        match wish {
-            _ if is_free && self.queue.is_empty() && self.typing.is_none() => {}
-            Busy::Fail => return Err("The agent is busy, so the prompt was not sent.".into()),
-            Busy::Queue => {
-                self.notices.push(Frame::new(Up::Progress { id }, r#"{"progress":0,"message":"queued"}"#))
+    fn is_over_budget(&self) -> bool {
+        self.hold.as_deref().is_some_and(|why| why.starts_with(SPENT))
+    }
+
+    /// Refuses the prompts that may not wait, and tells of those that do.
+    fn end_patience(&mut self, now: Instant) {
+        let spent = self.hold.as_deref().filter(|_| self.is_over_budget()).map(not_sent);
+        self.queue.retain_mut(|(Caller { id, patience, .. }, _)| {
+            let Some((_, wish)) = patience.take_if(|(until, _)| *until <= now) else { return true };
+            let refusal = spent.clone().or((wish == Busy::Fail).then(|| BUSY.into()));
+            match &refusal {
+                Some(why) => self.replies.push((*id, Err(why.clone()))),
+                None => self.notices.push(Frame::new(Up::Progress { id: *id }, WAITS)),
             }
-        }
-        Ok(())
+            refusal.is_none()
+        });
     }
 
     pub(super) fn cancel(&mut self, scene: &mut Scene<'_>, id: CallId) {
@@ -166,6 +169,7 @@ impl Desk {
                 self.replies.push((caller.id, Err(not_sent(&why))));
             }
         }
+        self.end_patience(scene.now);
         let why = not_sent(self.obstacle(scene.tracker, scene.now).unwrap_or("the user is typing in it"));
         self.queue.retain(|(caller, _)| {
             let is_over = scene.is_over_for(caller);
@@ -254,7 +258,8 @@ impl Desk {
         let callers = self.queue.iter().map(|(caller, _)| caller).chain(&self.waiters);
         let typing = self.typing.as_ref().and_then(|typing| typing.delivery.deadline(tracker, now));
         let relisting = self.relisting.filter(|until| now < *until);
-        callers.filter_map(|caller| caller.until).chain(typing).chain(relisting).min()
+        let patience = self.queue.iter().filter_map(|(caller, _)| Some(caller.patience?.0));
+        callers.filter_map(|caller| caller.until).chain(patience).chain(typing).chain(relisting).min()
     }
 }
 

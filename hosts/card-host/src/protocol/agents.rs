@@ -105,7 +105,7 @@ impl Protocol {
             } else if !self.agents.watched.contains_key(&id) && self.agents.unknown.insert(id) {
                 self.ask(Ask::Read(id), "", move |protocol, heard| {
                     protocol.agents.unknown.remove(&id);
-                    heard.into_iter().for_each(|activity| drop(protocol.learn_status(id, &activity)));
+                    heard.into_iter().for_each(|activity| _ = protocol.learn_status(id, &activity));
                     protocol.answer_early();
                 });
             }
