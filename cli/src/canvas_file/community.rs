@@ -37,13 +37,16 @@ pub(super) fn describe(
 /// Fetches the package, confined. None of it is kept or run.
 pub(super) async fn resolve(session: &Session, user: &User, card: &Card, at: At<'_>) -> Result<Resolved> {
     let typed = card.source.as_deref().ok_or_else(|| at.fault("", "a community card needs a `source`"))?;
+    // The fetch's temporary cards would make a workspace that is not there yet.
+    let mut aside = session.without_yes();
+    aside.workspace = None;
     let fetched = async {
         // What a file means must not depend on the folders beside it.
         let source = match typed.starts_with(['.', '/', '~']) {
             true => Source::Folder(crate::add::folder::real(&user.absolute(Path::new(typed)))?),
             false => Source::Git(catalog::source::Address::parse(typed)?),
         };
-        let candidate = Candidate::new(fetch(session, &source).await?)?;
+        let candidate = Candidate::new(fetch(&aside, &source).await?)?;
         candidate.check_claims().map(|()| candidate)
     };
     let candidate = fetched.await.map_err(|why| at.fault("source", why.to_string().replace('\n', " ")))?;
