@@ -33,6 +33,9 @@ pub(crate) enum Part {
         #[arg(last = true)]
         command: Vec<String>,
     },
+    FetchVerified {
+        url: String,
+    },
     Git {
         step: String,
     },
@@ -61,6 +64,7 @@ impl Part {
             Self::FillSecrets { launcher, command } => {
                 match crate::server::launch::run(&launcher, &command)? {}
             }
+            Self::FetchVerified { url } => crate::card::catalogs::inside(&url)?,
             Self::Git { step } => crate::worktree::inside::run(&step)?,
             Self::Remote(bridge) => bridge.run()?,
             Self::Oauth => crate::remote::run_step()?,

@@ -1,12 +1,6 @@
 //! Every kind of card.
 
-use std::os::fd::OwnedFd;
-
-use wire::{
-    canvas::Card,
-    home::Home,
-    kind::{Console, Gift, Kind, Role, Runs, Tools},
-};
+use wire::kind::{Console, Gift, Kind, Role, Runs, Tools};
 
 pub(crate) fn all() -> Vec<Kind> {
     let mcp = Kind {
@@ -26,15 +20,10 @@ pub(crate) fn all() -> Vec<Kind> {
         agent,
         agent_host::terminal::kind(),
         browser_host::kind(),
-        card_host::kind(load_card),
+        card_host::kind(crate::card::load),
         crate::skill::kind(),
     ]
     .into_iter()
     .chain(cards::kinds())
     .collect()
-}
-
-fn load_card(card: &Card, home: &Home) -> Result<OwnedFd, String> {
-    let package = card.spec.package.as_ref().ok_or("it has no package")?;
-    card_host::pack::write(catalog::store::read(home, &package.hash).map_err(|error| error.0)?.files())
 }

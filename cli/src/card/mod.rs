@@ -11,9 +11,12 @@ mod settings;
 mod submission;
 mod update;
 
+use std::os::fd::OwnedFd;
+
 use card_host::manifest::Manifest;
 use wire::{
-    canvas::{Package, Spec},
+    canvas::{Card, Package, Spec},
+    home::Home,
     ids::Name,
 };
 
@@ -30,6 +33,15 @@ use crate::{Result, output, session::Session};
 pub(crate) const KIND: &str = "card";
 /// A card with this setting came from the catalog that it names, and takes its updates from there.
 const CATALOG: &str = "catalog";
+
+/// The kind's `Load`. The host gets the bytes that were just hashed, and never the folder.
+pub(crate) fn load(card: &Card, home: &Home) -> std::result::Result<OwnedFd, String> {
+    let package = card.spec.package.as_ref().ok_or("it has no package")?;
+    let update = policy::edit::command(&card.workspace, &format!("update {}", card.name));
+    let tree = catalog::store::read(home, &package.hash)
+        .map_err(|why| format!("{why}; `{update}` fetches them again"))?;
+    card_host::pack::write(tree.files())
+}
 
 /// A community card on the canvas.
 struct Installed {
