@@ -37,9 +37,7 @@ def test_the_usual_places_are_read_and_a_bad_file_or_entry_stops_nothing(quiver)
         """\ufeff// mine
         {"inputs": [{"id": "pat", "type": "promptString", "password": true},],
          "servers": {/* remote */ "hub": {"type": "http", "url": "https://hub.test/mcp?api_key=KEY",
-                                          "headers": {"Authorization": "Bearer ${input:pat}",},},},}""".replace(
-            "KEY", KEY
-        ),
+           "headers": {"Authorization": "Bearer ${input:pat}",},},},}""".replace("KEY", KEY),
     )
     write(
         home / ".codex/config.toml",

@@ -254,3 +254,13 @@ def test_a_remote_entry_gets_its_keys_in_its_address_and_headers(quiver):
     assert (asked["query"], asked["headers"]["x-team"]) == (f"u={KEY}", "Team team-5e7b")
     public = quiver.run("--json", "log", "--content").stdout + quiver.run("export").stdout
     assert KEY not in public and "team-5e7b" not in public
+
+
+def test_an_entry_that_cannot_run_or_was_deleted_says_so_first(quiver, mirror):
+    publish(quiver, "org.example/a", {"registryType": "nuget", "identifier": "A"})
+    publish(quiver, "org.example/a", NPM, version="2.0.0", status="deleted")
+    publish(quiver, "org.example/b")
+    for entry, why in [("a@1.0.0", "NuGet"), ("a@2.0.0", "has deleted"), ("b", "no package and no address")]:
+        assert why in quiver.fails("add", "mcp", "a", "--registry", f"org.example/{entry}")
+    assert "cannot prefix tool names" in quiver.fails("add", "mcp", "a__b", "--", "npx", "telling")
+    assert mirror.asked == []

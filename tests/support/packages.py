@@ -101,12 +101,14 @@ class Mirror:
         self.files[page] = self.files.get(page, b"") + f'<a href="/{file}">{file}</a>'.encode()
 
 
-def publish(quiver: Quiver, name: str, *packages: Json, version: str = "1.0.0", **more: Any) -> None:
+def publish(
+    quiver: Quiver, name: str, *packages: Json, version: str = "1.0.0", status: str = "active", **more: Any
+) -> None:
     """Puts an entry into the local catalog, as the registry would list it."""
     whole = [{"transport": {"type": "stdio"}, **package} for package in packages]
     server = {"name": name, "description": name, "version": version, "packages": whole, **more}
     day = f"2026-01-0{version[0]}T00:00:00Z"
-    official = {"status": "active", "isLatest": True, "publishedAt": day, "updatedAt": day}
+    official = {"status": status, "isLatest": True, "publishedAt": day, "updatedAt": day}
     row = {"server": server, "_meta": {"io.modelcontextprotocol.registry/official": official}}
     quiver.run("catalog", "import", "mcp", write(quiver.home / "row.jsonl", json.dumps(row) + "\n"))
 

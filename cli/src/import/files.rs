@@ -98,19 +98,47 @@ fn json(text: &str) -> Result<Value, String> {
     if let Ok(strict) = serde_json::from_str(text) {
         return Ok(strict);
     }
-    let step = |depth: &mut usize, byte| {
-        *depth = match byte {
-            b'{' | b'[' => *depth + 1,
-            b'}' | b']' => depth.saturating_sub(1),
-            _ => *depth,
-        };
-        Some(*depth)
-    };
-    if text.bytes().scan(0, step).any(|depth| depth > DEPTH) {
+    if depth(text) > DEPTH {
         return Err(format!("it is nested more than {DEPTH} deep"));
     }
     json5::from_str(text).map_err(|error| match error.position() {
         Some(at) => format!("line {}, column {} is not valid JSON; correct it", at.line + 1, at.column + 1),
         None => "it is not valid JSON; correct it".into(),
     })
+}
+
+/// How deep the brackets go, outside strings and comments.
+fn depth(text: &str) -> usize {
+    let (mut now, mut deepest, mut chars) = (0usize, 0, text.chars().peekable());
+    while let Some(c) = chars.next() {
+        match c {
+            '{' | '[' => now += 1,
+            '}' | ']' => now = now.saturating_sub(1),
+            '"' | '\'' => {
+                while let Some(inner) = chars.next().filter(|inner| *inner != c) {
+                    chars.next_if(|_| inner == '\\');
+                }
+            }
+            '/' if chars.next_if_eq(&'/').is_some() => {
+                chars.find(|inner| "\n\r\u{2028}\u{2029}".contains(*inner));
+            }
+            '/' if chars.next_if_eq(&'*').is_some() => {
+                while chars.next().is_some_and(|inner| inner != '*' || chars.next_if_eq(&'/').is_none()) {}
+            }
+            _ => {}
+        }
+        deepest = deepest.max(now);
+    }
+    deepest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn brackets_in_strings_and_comments_neither_count_nor_hide_any() {
+        assert_eq!(depth(r#"{"a": "[\"[", /* [ **/ 'b': [], } // ["#), 2);
+        assert!(json(&"[\"]\", /* ] */".repeat(100_000)).unwrap_err().contains("nested"));
+    }
 }
