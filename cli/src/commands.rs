@@ -42,7 +42,7 @@ pub(crate) enum Command {
     Doctor(doctor::Doctor),
     /// Add a card, and return when it is ready
     #[command(subcommand)]
-    Add(add::Add),
+    Add(Box<add::Add>),
     /// List the cards and arrows of a workspace
     Ls {
         /// As they were just after this record of the log

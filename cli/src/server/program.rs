@@ -24,6 +24,8 @@ use crate::{
     program::{find_for, user::User},
 };
 
+type Variables = std::collections::BTreeMap<String, String>;
+
 fn is_plain(text: &str, marks: &str) -> bool {
     text.len() <= 214 && text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
 }
@@ -158,7 +160,7 @@ impl Fetched {
         Ok((runtime, with(&[&format!("{PACKAGE}/{path}")])))
     }
 
-    fn bundle(&self, recipe: &Recipe) -> Result<(Option<String>, Vec<String>, Vec<(String, String)>)> {
+    fn bundle(&self, recipe: &Recipe) -> Result<(Option<String>, Vec<String>, Variables)> {
         let (Manifest { program, form, .. }, mut answers) = (self.manifest()?, Answers::new());
         for (key, value) in recipe.arguments.iter().filter_map(|word| word.split_once('=')) {
             answers.entry(key.into()).or_default().push(value.into());
@@ -187,11 +189,7 @@ impl Fetched {
                 (runtime.map(|it| it.1.into()), Some(format!("{PACKAGE}/{inner}")))
             }
         };
-        Ok((
-            runtime,
-            own.into_iter().chain(filled.arguments).collect(),
-            filled.variables.into_iter().collect(),
-        ))
+        Ok((runtime, own.into_iter().chain(filled.arguments).collect(), filled.variables))
     }
 
     fn has(&self, path: &str) -> bool {
