@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import select
 import shutil
 import socket
+import struct
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from support import ROOT, TIMEOUT, wait_until, write
+from support.card_frames import add_examples
 
 # A page that reports to a note what it can do, and follows the link that a key stands for.
 PROBE = """
@@ -64,6 +67,18 @@ class Desktop:
         wait_until(lambda: self.x("windowactivate", window, "getactivewindow").strip() == window, "its focus")
         return window
 
+    def buttons(self):
+        """The top left corner of each button in the accent colour, from the display's own memory."""
+        dump = (self.quiver.home / "Xvfb_screen0").read_bytes()
+        header = struct.unpack_from(">25I", dump)
+        pixels, row = dump[header[0] + 12 * header[19] :], header[12]
+        corners = []
+        for run in re.finditer(rb"(?:\xd8\x53\x57.){25,}", pixels, re.S):
+            x, y = run.start() % row // 4, run.start() // row
+            if len(run[0]) < 400 and not any(abs(x - a) < 80 and y - b < 40 for a, b in corners):
+                corners.append((x, y))
+        return corners
+
     def servers(self):
         return [pid for pid, command in self.quiver.processes().items() if " web --json" in command]
 
@@ -85,7 +100,7 @@ def desktop(quiver):
             running.callback(process.terminate)
             return process
 
-        screen = ["-screen", "0", "1600x1000x24", "-nolisten", "tcp", "-noreset"]
+        screen = ["-screen", "0", "1600x1000x24", "-nolisten", "tcp", "-noreset", "-fbdir", str(quiver.home)]
         number = start(
             "Xvfb", "-displayfd", "1", *screen, stdout=subprocess.PIPE, text=True
         ).stdout.readline()
@@ -161,6 +176,33 @@ def test_a_page_gets_no_tauri_no_new_window_and_no_link_unasked(quiver, desktop,
     wait_until(lambda: not desktop.servers(), "its `quiver web` to end")
     desktop.start()
     assert desktop.reports(3)[2]["visits"] == 2, "preferences last from one window to the next"
+
+
+def test_the_example_cards_work_in_the_window(quiver, desktop):
+    tools = add_examples(quiver, "log", "ask", "trends")
+    quiver.run("connect", "ask", "log", "--yes")
+    quiver.run("settings", "ask", "wait=0")
+    tools.text("ask_me_question", {"text": "How long?"})
+    desktop.start()
+    desktop.focus("^Quiver$")
+
+    # Each card has one field, to the left of its button.
+    buttons = wait_until(lambda: len(found := desktop.buttons()) == 3 and found, "the cards to be drawn")
+    name = "The quick brown <fox> & 'co'"
+    signs = {"ask_me_answers": name, "trends_history": name, "worklog_digest": "(me)"}
+    for done, (x, y) in enumerate(buttons):
+        desktop.x("mousemove", str(x - 60), str(y + 10), "click", "1")
+        desktop.x("type", f"{name} 61.5 s\r")
+        # In WebKit, the next click would overtake the keys that still wait.
+        wait_until(
+            lambda n=done: sum(sign in tools.text(tool) for tool, sign in signs.items()) > n, "the text"
+        )
+
+    assert tools.text("ask_me_answers") == f"How long? → {name} 61.5 s"
+    series = json.loads(tools.text("trends_history"))
+    assert [(one["name"], one["values"], one["unit"]) for one in series] == [(name, [61.5], "s")]
+    entries = {f"- {name} 61.5 s (me)", f"- How long? → {name} 61.5 s (ask)"}
+    wait_until(lambda: entries <= set(tools.text("worklog_digest").splitlines()), "both entries")
 
 
 def test_a_killed_window_takes_only_its_server_with_it(quiver, desktop):

@@ -19,5 +19,9 @@ pub(super) fn document(page: &Page, path: &str) -> Option<(String, String)> {
          require-trusted-types-for 'script'; trusted-types 'none'",
         BASE64_STANDARD.encode(Sha256::digest(&script))
     );
-    Some((format!("<!doctype html><script>{script}</script>"), policy))
+    // Without a colour scheme it would flash white on a dark canvas.
+    Some((
+        format!("<!doctype html><meta name=color-scheme content='light dark'><script>{script}</script>"),
+        policy,
+    ))
 }

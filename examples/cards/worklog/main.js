@@ -117,6 +117,7 @@ function draw() {
   list.replaceChildren(...(days.length > 0 ? days : [element("p", { className: "empty" }, t.empty)]));
   field.placeholder = t.prompt;
   field.setAttribute("aria-label", t.prompt);
+  form.setAttribute("aria-label", t.add);
   button.textContent = t.add;
 
   const today = entries.filter(({ at }) => dayOf(at) === dayOf(Date.now())).length;

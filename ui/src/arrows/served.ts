@@ -13,7 +13,8 @@ export function served({ gift }: ArrowView, from: CardView, to: CardView) {
   const hasCalls = gift === "tools" || gift === "messages";
   const [guests, others] = [[from, to].filter(isGuest), [from, to].filter((end) => !isGuest(end))];
   // A community card uses the card at the other end, and only an agent uses it in return.
-  const both = others[0]?.kind === "agent" ? [...guests, ...others] : others;
+  const usesAgents = guests[0]?.grants.some((id) => id === "agents.prompt" || id === "agents.output");
+  const both = others[0]?.kind === "agent" ? [...guests, ...(usesAgents ? others : [])] : others;
   const givers = !hasCalls ? [] : guests.length > 0 ? both : [to];
   const isOwn = (card: CardView, tool: string) => !tool.startsWith(prefix(card));
   return {

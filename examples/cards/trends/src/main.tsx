@@ -62,7 +62,7 @@ function Entry() {
     record(sample).catch((error: Error) => complain(error.message));
   }
   return (
-    <form className="bar row" onSubmit={submit}>
+    <form className="bar row" aria-label="New value" onSubmit={submit}>
       <input
         className="grow"
         aria-label="Name, value and unit"

@@ -78,7 +78,9 @@ export function Summary({ card }: CardProps) {
       </OwnWord>
       {overview.secondary && (
         <p className="community-secondary truncate">
-          <Visible text={overview.secondary} />
+          <q>
+            <Visible text={overview.secondary} />
+          </q>
         </p>
       )}
     </>
