@@ -8,13 +8,14 @@ import shutil
 import socket
 import struct
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 
 from support import ROOT, TIMEOUT, wait_until, write
 from support.card_frames import add_examples
+from support.mirror import try_runtime
 
 # A page that reports to a note what it can do, and follows the link that a key stands for.
 PROBE = """
@@ -234,3 +235,93 @@ def test_the_window_says_why_it_cannot_show_the_canvas(quiver, desktop, tmp_path
 
     blind = desktop.start(env={**quiver.env, "DISPLAY": ""}, **pipes)
     assert blind.wait(TIMEOUT) == 1 and "run `quiver web`" in blind.stderr.read()
+
+
+def test_a_card_on_common_libraries_works_in_the_window(quiver, desktop):
+    try_runtime(quiver)
+    agent = quiver.agent()
+    quiver.run("add", "card", "library", os.environ["QUIVER_TEST_LIBRARY_CARD"], "--yes")
+    quiver.run("connect", "agent", "library", "--allow", "--yes")
+    desktop.start()
+    window = desktop.focus("^Quiver$")
+
+    def state():
+        return json.loads(agent.third_party.text("library_state", {}))
+
+    wait_until(lambda: len(bars := state()["bars"]) == 3 and 40 < bars[0] < bars[2] < bars[1], "three bars")
+    wait_until(lambda: state()["redPixels"] > 100, "the bars on the canvas")
+
+    def point(x, y):
+        """Where the card sees the pointer, if it is over it."""
+        before = state().get("pointer")
+        desktop.x("mousemove", "--window", window, str(round(x)), str(round(y)))
+        with suppress(AssertionError):
+            return wait_until(lambda: (now := state().get("pointer")) != before and now, timeout=1)
+
+    def locate():
+        for x in (800, 500, 1100):
+            if (one := point(x, 450)) and (other := point(x + 60, 450)) and other[0] > one[0]:
+                zoom = 60 / (other[0] - one[0])
+                return x - one[0] * zoom, 450 - one[1] * zoom, zoom
+
+    left, top, zoom = wait_until(locate, "the pointer to find the card")
+    width = state()["size"][0]
+
+    def click(across, y):
+        point(left + across * width * zoom, top + y * zoom)
+        desktop.x("click", "1")
+
+    click(0.5, 20)
+    desktop.x("type", "--delay", "5", "hello world 0123456789 the quick brown fox")
+    wait_until(lambda: state()["text"] == "HELLO WORLD 0123456789 THE QUICK BROWN FOX", "the exact text")
+    click(0.15, 60)
+    wait_until(lambda: state()["floating"] == 80, "the popover to be under its button")
+    desktop.x("key", "Escape")
+    wait_until(lambda: state()["floating"] is None, "the popover to close")
+    click(0.85, 60)
+    wait_until(
+        lambda: (state()["moved"], state()["lazy"]) == (40, "rgb(0, 128, 0)"), "the lazy chunk to slide in"
+    )
+    assert state()["image"] == "0,128,0,255"
+
+
+# Stands in for the mirror's script, under the same policy. It reports what it could do.
+IN_FRAME = """
+const powers = {
+  script: () => true,
+  tauri: () => Object.getOwnPropertyNames(window).some((name) => /tauri|^ipc$/i.test(name)),
+  ipc: () => window.webkit.messageHandlers.ipc,
+  request: () => fetch("OUTSIDE/fetch", { mode: "no-cors" }),
+  window: () => open("OUTSIDE/window"),
+  fullScreen: () => document.fullscreenEnabled || document.webkitFullscreenEnabled,
+  microphone: () => navigator.mediaDevices.getUserMedia({ audio: true }),
+  clipboard: () => navigator.clipboard.readText().then(() => true),
+  storage: () => localStorage,
+  webRtc: () => new RTCPeerConnection(),
+  page: () => parent.document,
+};
+const works = (name) => Promise.resolve().then(powers[name]).then((it) => (it ? [name] : []), () => []);
+Promise.all(Object.keys(powers).map(works)).then((found) => parent.postMessage(found.flat(), "*"));
+"""
+AROUND_FRAME = """
+socket.onopen = () => {
+  const frame = Object.assign(document.createElement("iframe"), { src: "/frame/mirror-probe.js" });
+  document.documentElement.append(frame);
+};
+onmessage = ({ data }) => report(data);
+"""
+
+
+def test_a_card_s_frame_has_no_powers_in_the_window(quiver, desktop, tmp_path):
+    other = quiver.cleanup.enter_context(socket.create_server(("127.0.0.1", 0)))
+    with socket.create_connection(other.getsockname()):
+        other.accept()[0].close()
+    write(tmp_path / "page/index.html", '<script src="/assets/probe.js"></script>')
+    write(tmp_path / "page/assets/probe.js", PROBE + AROUND_FRAME)
+    outside = f"http://127.0.0.1:{other.getsockname()[1]}"
+    write(tmp_path / "page/assets/mirror-probe.js", IN_FRAME.replace("OUTSIDE", outside))
+    quiver.env["QUIVER_UI"] = str(tmp_path / "page")
+    quiver.run("add", "note", "pad")
+    desktop.start()
+    assert desktop.reports(1) == [["script"]]
+    assert not select.select([other], [], [], 0)[0] and not desktop.windows(QUESTION)

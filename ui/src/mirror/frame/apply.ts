@@ -55,7 +55,7 @@ export function checkDepth() {
   }
 }
 
-function applyTo(element: HTMLElement, op: Op): Promise<unknown> | void {
+function applyTo(element: HTMLElement, op: Op): unknown {
   switch (op[0]) {
     case "attribute":
       return setAttribute(element, op[2], op[3]);
@@ -99,8 +99,8 @@ function applyTo(element: HTMLElement, op: Op): Promise<unknown> | void {
   }
 }
 
-/** What it returns is to be waited for before the next. An operation on a node that is not here does nothing. */
-export function apply(op: Op): Promise<unknown> | void {
+/** A promise that a canvas returns is to be waited for. An operation on a node that is not here does nothing. */
+export function apply(op: Op): unknown {
   if (/^(ask|scroll|reveal|focus|modal)$/.test(op[0])) checkDepth();
   switch (op[0]) {
     case "element":

@@ -30,6 +30,7 @@ function soon(task: () => void) {
 }
 
 function halt(error: unknown) {
+  if (isHalted) return;
   isHalted = true;
   document.documentElement.remove();
   report({ halt: error instanceof Halted ? error.reason : "malformed" });
