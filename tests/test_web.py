@@ -60,6 +60,7 @@ def test_the_page_sets_no_cookie_and_may_load_nothing_remote(quiver):
     policy = dict(part.strip().split(" ", 1) for part in page.getheader("content-security-policy").split(";"))
     assert policy["default-src"] == policy["frame-ancestors"] == "'none'"
     assert policy["script-src"] == "'self'"
+    assert policy.pop("frame-src") == f"http://{urlsplit(url).netloc}/frame/"
     sources = {source for sources in policy.values() for source in sources.split()}
     assert sources <= {"'none'", "'self'", "'unsafe-inline'", "data:", f"ws://{urlsplit(url).netloc}"}
 

@@ -27,11 +27,10 @@ def driver(quiver: Quiver, name: str = "demo", script: str = "", **package: Any)
 
 
 def run(card: Driver, statements: str) -> Any:
-    """In these, `$` finds an element."""
+    """In these, `$` finds an element, and `call` calls the protocol."""
     work = f"async () => {{ const $ = (it) => document.querySelector(it); {statements} }}"
-    said = card.run(
-        f"() => ({work})().then((value) => ({{ value }}), (it) => ({{ thrown: `${{it}} ${{it.stack}}` }}))"
-    )
+    outcomes = "(value) => ({ value }), (it) => ({ thrown: `${it} ${it.stack}` })"
+    said = card.run(f"({{ call }}) => ({work})().then({outcomes})")
     assert "thrown" not in said, f"{statements} threw {said['thrown']}"
     return said.get("value")
 

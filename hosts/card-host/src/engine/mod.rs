@@ -1,5 +1,6 @@
 //! QuickJS, with the runtime (runtime/src) in it. It runs in turns, and a turn that goes wrong ends the card.
 
+mod brake;
 pub(crate) mod bundles;
 mod modules;
 mod natives;
@@ -127,8 +128,8 @@ impl Engine {
         // Nearly all that the start makes stays, so there is nothing to collect.
         runtime.set_gc_threshold(16 << 20);
         runtime.set_loader(Modules(shared.clone()), Modules(shared.clone()));
-        let watched = shared.clone();
-        runtime.set_interrupt_handler(Some(Box::new(move || watched.must_stop())));
+        let brake = brake::new(shared.clone()).map_err(|error| error.to_string())?;
+        runtime.set_interrupt_handler(Some(Box::new(brake)));
         let context = Context::full(&runtime).map_err(|error| error.to_string())?;
         let main = context.with(|ctx| {
             let start = || {
