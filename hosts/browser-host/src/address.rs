@@ -64,7 +64,7 @@ mod tests {
 
     #[test]
     fn only_the_web_is_opened() {
-        let others = "file:///a FILE:/a /a javascript:1 data:text/html,a chrome://version about:version \
+        let others = "file:///a FILE:/a /a javascript:go() data:text/html,a chrome://version about:version \
             view-source:http://a.test ftp://a.test";
         for typed in others.split_whitespace() {
             assert!(parse(typed).is_err() && !may_show(typed), "{typed}");

@@ -625,7 +625,7 @@ export type Request = { "Status": { workspace: Name | null, measure: boolean, } 
 export type Response = "Done" | { "Failed": string } | { "Status": Status } | "Changed" | "State" | { "Tools": Array<ToolView> } | { "Card": CardView } | { "Connected": Connected } | { "Said": Array<string> } | { "Endpoint": Endpoint } | "Descriptors" | { "Reply": Outcome } | { "Exited": number } | { "Approval": Approval } | "Records" | { "Verified": Verified } | { "Past": Past } | { "Why": Why } | { "Reach": Reach } | { "Usage": Report };
 
 /**
- * One line of a site card: `example.org`, `*.example.org:8443`, `127.0.0.1:5432`.
+ * One line of a site card: `example.org`, `*.example.org:8443`, `127.0.0.1:5432`, or `*` for any public site.
  */
 export type Rule = string;
 
