@@ -14,6 +14,7 @@ pub(crate) enum Part {
     StartAgent,
     Remote(crate::remote::Bridge),
     Oauth,
+    Files,
     Meter {
         cli: String,
         since: u64,
@@ -67,6 +68,7 @@ impl Part {
             Self::FetchVerified { url } => crate::card::catalogs::inside(&url)?,
             Self::Git { step } => crate::worktree::inside::run(&step)?,
             Self::Remote(bridge) => bridge.run()?,
+            Self::Files => block_on(async { Ok(card_host::files::serve().await?) })?,
             Self::Oauth => crate::remote::run_step()?,
             Self::Spawner => return Ok(confine::spawner_main()),
             Self::Init => return Ok(confine::init_main()),

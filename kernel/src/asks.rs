@@ -14,8 +14,10 @@ use wire::{
 use crate::{
     Shared, blocking,
     control::cards,
-    drawers, meter,
-    router::{Origin, PortId},
+    drawers,
+    keeper::aides,
+    meter,
+    router::{FileWish, Origin, PortId},
 };
 
 pub(crate) struct Failure(pub(crate) Denial, pub(crate) String);
@@ -60,8 +62,10 @@ async fn answer(
             let uses = json(&meter::run(shared, agent, command).await?)?;
             return router.with(move |it| Ok(it.tell_uses(asker, agent, uses))).await?.map(|()| None);
         }
-        Ask::File { .. } => return Err("this card has no folder".to_owned().into()),
-        Ask::Fetcher => return Err("this card has no way to the network".to_owned().into()),
+        Ask::Fetcher => aides::fetcher(shared, asker).await.map(|()| String::new())?,
+        Ask::File { op, path } => {
+            return aides::file(shared, FileWish { asker, op, path }, payload).await.map(|()| None);
+        }
         Ask::Spawn(wanted) => json(&spawn(shared, lead, wanted).await?)?,
         Ask::Connect { from, to, wish } => {
             let (mut made, effects) = router.with(move |it| it.connect_for(lead, from, to, &wish)).await?;

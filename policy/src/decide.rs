@@ -9,6 +9,7 @@ use wire::{
     host::{PORT_MESSAGE, PORT_READ, PORT_REQUEST, USER_PREFIX},
     ids::{ArrowId, CardId},
     kind::Gift,
+    plan::Folder,
     site::{Host, Rule},
     text,
     time::Time,
@@ -232,6 +233,23 @@ pub fn learn(
     let arrow = canvas.arrow_giving(guest.card.id, other.card.id).filter(|_| guest.is_guest());
     let arrow = arrow.filter(|arrow| is_live(arrow, now)).filter(lets_read).ok_or(Lack::Arrow)?;
     Ok(Permit { from: Party::Card(other.card.id), to: Party::Card(guest.card.id), arrow: Some(arrow.id) })
+}
+
+/// The folder in which a community card's files are: the first that it has an arrow to. The permit is for answers.
+pub fn folder(canvas: &Canvas, guest: &Node, writes: bool, now: Time) -> Result<(Permit, Folder), Lack> {
+    let needed = if writes { grant::FS_WRITE } else { grant::FS_READ };
+    if !guest.is_guest() || !guest.may(needed) {
+        return Err(Lack::Permission(needed));
+    }
+    let found =
+        canvas.gifts(guest, now).find_map(|(arrow, peer)| Some((arrow, peer.card.spec.folder.clone()?)));
+    let (arrow, path) = found.filter(|(arrow, _)| !(writes && arrow.terms.read_only)).ok_or(Lack::Arrow)?;
+    let permit =
+        Permit { from: Party::Card(arrow.to), to: Party::Card(guest.card.id), arrow: Some(arrow.id) };
+    Ok((
+        permit,
+        Folder { path, write: guest.may(grant::FS_WRITE) && !arrow.terms.read_only, git_write: false },
+    ))
 }
 
 /// News of `other` for a community card. A built-in card's state needs no permission, but goes only along an arrow.

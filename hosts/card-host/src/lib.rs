@@ -3,6 +3,7 @@
 //! One thread carries messages between the kernel, the protocol, the engine and the pages that show the card.
 
 mod engine;
+pub mod files;
 pub mod manifest;
 pub mod pack;
 pub mod protocol;
@@ -18,9 +19,10 @@ use std::{
 };
 
 use wire::{
+    fetch::{News, Order},
     host::{Channel, Down, Stream, Up},
     kind::{Console, Gift, Kind, Load, Role, Runs, Tools},
-    link::{Frame, Reader, Sender},
+    link::{Descriptors, Frame, Reader, Sender},
     time::Time,
 };
 
@@ -61,6 +63,13 @@ struct Host {
     views: Rc<RefCell<Views>>,
     /// What the engine has yet to be given.
     turns: VecDeque<Turn>,
+    fetcher: Option<Fetcher>,
+}
+
+/// The way to the card's net-host.
+struct Fetcher {
+    news: Reader<(u64, News)>,
+    orders: Sender<Order>,
 }
 
 /// An error is why the card cannot go on.
@@ -78,7 +87,14 @@ async fn serve(link: &mut Reader<Down>, up: Sender<Up>, zone: &Zone) -> Result<(
     let (Some(start), Some(card), Some(pack)) = (start, card, pack) else { return Ok(()) };
     let (protocol, views) = (Protocol::new(&start, *card, Time::now())?, Rc::<RefCell<Views>>::default());
     let engine = Engine::new(Pack::open(pack).map_err(text)?, views.clone(), protocol.manifest(), zone)?;
-    let mut host = Host { up, protocol, engine: Box::leak(Box::new(engine)), views, turns: VecDeque::new() };
+    let mut host = Host {
+        up,
+        protocol,
+        engine: Box::leak(Box::new(engine)),
+        views,
+        turns: VecDeque::new(),
+        fetcher: None,
+    };
     early.into_iter().try_for_each(|frame| host.on_kernel(frame)).map_err(text)?;
     loop {
         host.work().await?;
@@ -89,6 +105,10 @@ async fn serve(link: &mut Reader<Down>, up: Sender<Up>, zone: &Zone) -> Result<(
                 None => return Ok(()),
             },
             () = poll_fn(|cx| host.views.borrow_mut().poll(cx)) => {}
+            Some(news) = async { Some(host.fetcher.as_mut()?.news.next().await) } => match news {
+                Ok(Some(Frame { header: (id, news), payload, .. })) => host.hear(Input::Fetched(id, news, payload)),
+                _ => host.set_fetcher(None),
+            },
             () = wait(wake) => {}
         }
     }
@@ -99,10 +119,22 @@ impl Host {
         self.protocol.hear(input, Time::now());
     }
 
+    fn set_fetcher(&mut self, fetcher: Option<Fetcher>) {
+        self.fetcher = fetcher;
+        self.hear(Input::FetcherGone);
+    }
+
     fn on_kernel(&mut self, mut frame: Frame<Down>) -> io::Result<()> {
         match frame.header {
             Down::Give(Channel::Stream(Stream::View)) => {
                 frame.descriptors.pop().map_or(Ok(()), |socket| self.views.borrow_mut().add(socket))?;
+            }
+            Down::Give(Channel::Fetch) => {
+                let halves =
+                    frame.descriptors.pop().map(|socket| wire::link::split(socket, Descriptors::Refuse));
+                self.set_fetcher(
+                    halves.transpose()?.map(|(news, orders)| Fetcher { news, orders: orders.share() }),
+                );
             }
             header => self.hear(Input::Kernel(header, frame.payload)),
         }
@@ -149,6 +181,10 @@ impl Host {
             match output {
                 Output::Card(json) => self.turns.push_back(Turn::Message(json)),
                 Output::Page(viewer, message) => self.views.borrow_mut().app(viewer, &message),
+                Output::Fetch(frame) => match &self.fetcher {
+                    Some(fetcher) => has_sent |= fetcher.orders.send(frame).await.is_ok(),
+                    None => self.set_fetcher(None),
+                },
                 Output::Kernel(frame) => has_sent = self.up.send(frame).await.is_ok(),
             }
         }

@@ -8,6 +8,7 @@
 #![forbid(unsafe_code)]
 
 mod dial;
+mod fetch;
 mod gate;
 mod headers;
 mod http;
@@ -33,6 +34,7 @@ use wire::{
 
 use crate::{
     dial::Dialer,
+    fetch::Fetcher,
     gate::{Gate, Way},
     listen::{Door, Listeners},
     service::Service,
@@ -52,12 +54,13 @@ pub async fn run() -> io::Result<()> {
     for fault in upstreams.faults() {
         gate.tell(Up::Remark(fault.to_owned()));
     }
-    let services = Service::all(network);
-    let listeners = Listeners::new(Arc::new(Dialer::new(gate.clone(), upstreams)));
+    let services = Service::all(network.clone());
+    let dialer = Arc::new(Dialer::new(gate.clone(), upstreams));
+    let listeners = Listeners::new(dialer.clone());
     let mut accepting = JoinSet::new();
     let mut loopbacks = Vec::new();
 
-    while let Some(Frame { header, payload, descriptors }) = link.next().await? {
+    while let Some(Frame { header, payload, mut descriptors }) = link.next().await? {
         match header {
             Down::Open { id, literal, resolve_here } => {
                 gate.open(id, Way { literal, resolve_here, socket: descriptors.into_iter().next().into() })
@@ -66,6 +69,12 @@ pub async fn run() -> io::Result<()> {
             Down::Cancel { id } => gate.cut(id),
             Down::Give(Channel::Proxy) => {
                 accepting.spawn(listeners.serve(descriptors, Door::Proxy)?);
+            }
+            Down::Give(Channel::Fetch) => {
+                let socket =
+                    descriptors.pop().ok_or_else(|| io::Error::other("a channel came without its socket"))?;
+                let serve = Fetcher::new(&network).serve(socket, dialer.clone());
+                accepting.spawn(async move { drop(serve.await) });
             }
             Down::Give(Channel::Service(index)) => {
                 let service = services.get(index).ok_or_else(|| io::Error::other("no such secret"))?;

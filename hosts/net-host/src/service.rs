@@ -16,7 +16,7 @@ use rustls::{
     pki_types::{CertificateDer, ServerName, pem::PemObject},
 };
 use tokio::time::timeout;
-use tokio_rustls::TlsConnector;
+use tokio_rustls::{TlsConnector, client::TlsStream};
 use wire::{
     host::{HeldSecret, Network},
     site::Host,
@@ -28,6 +28,7 @@ use crate::{
     headers::{self, Body},
     http::{Session, describe},
     origin::{Origin, Unanswered, authority},
+    outward::Outward,
     swap::{Swap, Swapped},
 };
 
@@ -102,18 +103,7 @@ impl Service {
             return Origin::start(target, caller.dial(target, Traffic::Http, how).await?).await;
         };
         let outward = caller.dial(target, Traffic::Opaque, how).await?;
-        let tunnel = outward.tunnel.clone();
-        let secured = async {
-            let name = match &target.host {
-                Host::Address(address) => ServerName::from(*address),
-                Host::Name(name) => ServerName::try_from(name.clone()).map_err(|error| error.to_string())?,
-            };
-            let handshake = timeout(CONNECT_TIME, tls.clone()?.connect(name, outward)).await;
-            handshake.map_err(|_| "no TLS handshake in time".to_owned())?.map_err(|error| {
-                format!("{error}; a CA of your own must be in SSL_CERT_FILE when Quiver starts")
-            })
-        };
-        Origin::start(target, secured.await.map_err(|cause| tunnel.fail(target.unreachable(cause)))?).await
+        Origin::start(target, secure(tls, &target.host, target, outward).await?).await
     }
 
     fn escaped(&self) -> String {
@@ -133,8 +123,7 @@ impl Service {
 
         let (mut fill, mut mask) = (Swap::default(), Swap::default());
         fill.add(&*self.placeholder, &*self.value);
-        let in_json = self.value.replace('\\', "\\\\").replace('"', "\\\"");
-        for spelling in [self.value.clone(), self.escaped(), in_json.replace('/', "\\/"), in_json] {
+        for spelling in spellings(&self.value) {
             mask.add(spelling, &*self.placeholder);
         }
         for value in headers.values_mut() {
@@ -177,6 +166,33 @@ impl Service {
     }
 }
 
+/// Starts TLS, and checks that the certificate is for `named`.
+pub(crate) async fn secure(
+    tls: &Result<TlsConnector, String>,
+    named: &Host,
+    target: &Target,
+    outward: Outward,
+) -> Result<TlsStream<Outward>, Trouble> {
+    let tunnel = outward.tunnel.clone();
+    let secured = async {
+        let name = match named {
+            Host::Address(address) => ServerName::from(*address),
+            Host::Name(name) => ServerName::try_from(name.clone()).map_err(|error| error.to_string())?,
+        };
+        let handshake = timeout(CONNECT_TIME, tls.clone()?.connect(name, outward)).await;
+        handshake
+            .map_err(|_| "no TLS handshake in time".to_owned())?
+            .map_err(|error| format!("{error}; a CA of your own must be in SSL_CERT_FILE when Quiver starts"))
+    };
+    secured.await.map_err(|cause| tunnel.fail(target.unreachable(cause)))
+}
+
+/// A secret as it is, and as a URL or JSON would have it.
+pub(crate) fn spellings(value: &str) -> [String; 4] {
+    let in_json = value.replace('\\', "\\\\").replace('"', "\\\"");
+    [value.into(), utf8_percent_encode(value, RESERVED).to_string(), in_json.replace('/', "\\/"), in_json]
+}
+
 /// The token of `Basic` credentials, and the `user:password` that it stands for.
 fn basic_login(value: &HeaderValue) -> Option<(&str, Vec<u8>)> {
     let (scheme, token) = value.to_str().ok()?.split_once(' ')?;
@@ -188,7 +204,7 @@ fn basic_login(value: &HeaderValue) -> Option<(&str, Vec<u8>)> {
     deprecated,
     reason = "ring lacks post-quantum key exchange, but builds in seconds and needs no CMake"
 )]
-fn connector(certificates: &str) -> Result<TlsConnector, String> {
+pub(crate) fn connector(certificates: &str) -> Result<TlsConnector, String> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(CertificateDer::pem_slice_iter(certificates.as_bytes()).flatten());
     if roots.is_empty() {

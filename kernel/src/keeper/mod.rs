@@ -3,8 +3,10 @@
 //! A keeper does one thing at a time, so an order that follows a change always sees every sandbox that was
 //! planned before that change.
 
+pub(crate) mod aides;
 mod backoff;
 mod cell;
+mod files;
 mod hint;
 mod link;
 mod network;
@@ -18,6 +20,7 @@ use std::{
     time::Duration,
 };
 
+use aides::{Aides, Need};
 use backoff::Backoff;
 pub(crate) use cell::Cell;
 use policy::{decide::Party, plan::Standing};
@@ -48,6 +51,7 @@ pub(crate) enum Order {
     Stop(Ticket),
     /// A sandbox with just what the card's arrows give now: its own if that is so, or else a spare one.
     Lend(oneshot::Sender<Result<Arc<Cell>, String>>),
+    Aide(Need),
 }
 
 /// What one card's parts share.
@@ -74,6 +78,7 @@ struct Keeper {
     backoff: Backoff,
     /// What its shelf holds, if that is known.
     shelved: Option<Stock>,
+    aides: Aides,
 }
 
 /// Why a keeper stops watching or waiting.
@@ -93,7 +98,16 @@ pub(crate) fn start(
     let (sender, orders) = mpsc::unbounded_channel();
     let post = Post { shared, card, kind, stderr };
     tokio::spawn(
-        Keeper { post, orders, state, spares: Vec::new(), backoff: Backoff::default(), shelved: None }.keep(),
+        Keeper {
+            post,
+            orders,
+            state,
+            spares: Vec::new(),
+            backoff: Backoff::default(),
+            aides: Aides::default(),
+            shelved: None,
+        }
+        .keep(),
     );
     sender
 }
@@ -156,6 +170,7 @@ impl Keeper {
             Turn::Again(reason, _) => reason.to_string(),
             Turn::Stop(_) => "it was stopped".into(),
         };
+        self.aides.end().await;
         run.end(reason).await;
         (turn, ready_since)
     }
@@ -205,6 +220,7 @@ impl Keeper {
             }
             Some(Order::Review(ticket)) => {
                 let Ok(due) = self.post.due().await else { return Some(Turn::Stop(Some(ticket))) };
+                self.aides.review(&self.post, &due.card).await;
                 if self.shelve(&due).await.is_err() {
                     self.end_spares(|_| true).await;
                     return Some(self.afresh("files that it lost could not be deleted", ticket).await);
@@ -239,6 +255,12 @@ impl Keeper {
                     .router
                     .with(move |router| router.presence(card).map(|it| it.restart_owed = is_behind))
                     .await;
+                None
+            }
+            Some(Order::Aide(need)) => {
+                if run.is_some() {
+                    self.aides.provide(&self.post, need).await;
+                }
                 None
             }
             Some(Order::Lend(borrower)) => {

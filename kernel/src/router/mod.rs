@@ -3,6 +3,7 @@
 //! It owns the canvas and the log, and never waits on a card. [`Router::deliver`] is the only way for one
 //! party's words to reach another; everything else that a host is sent is the kernel's own.
 
+mod aides;
 mod approvals;
 mod calls;
 mod cards;
@@ -20,6 +21,7 @@ use std::{
     sync::Arc,
 };
 
+pub(crate) use aides::FileWish;
 pub(crate) use cards::{Due, Presence};
 pub(crate) use edits::{Effects, Origin};
 use kameo::{

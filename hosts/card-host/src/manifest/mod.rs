@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::{
-    names::{claims_authority, is_color, is_version, path_fault},
+    names::{claims_authority, is_bad_segment, is_color, is_version, path_fault},
     permission::{HostPattern, Permission, Risk},
     port::{Mode, Port, Ports, Response, VALUE_TYPES},
     setting::{Choice, Scope, Setting, SettingType},

@@ -67,7 +67,7 @@ pub fn path_fault(path: &str) -> Option<&'static str> {
         "write the path with /, not \\"
     } else if any(|segment| matches!(segment, "" | "." | "..")) {
         "write the path from the package's top folder, with no leading /, . or .. parts"
-    } else if path.contains(|c: char| c.is_ascii_control() || "<>:\"|?*".contains(c)) {
+    } else if path.contains(is_forbidden) {
         "a path cannot hold a control character or any of < > : \" | ? *"
     } else if any(|segment| segment.ends_with(['.', ' '])) {
         "no part of a path can end in a dot or a space"
@@ -78,6 +78,18 @@ pub fn path_fault(path: &str) -> Option<&'static str> {
     } else {
         return None;
     })
+}
+
+/// Whether one part of a path breaks a rule that holds for every part.
+pub fn is_bad_segment(segment: &str) -> bool {
+    segment.is_empty()
+        || segment.contains(is_forbidden)
+        || segment.ends_with(['.', ' '])
+        || is_device(segment)
+}
+
+fn is_forbidden(c: char) -> bool {
+    c.is_ascii_control() || "<>:\"|?*".contains(c)
 }
 
 fn is_device(segment: &str) -> bool {

@@ -111,6 +111,7 @@ impl Protocol {
             Down::View(peers) => {
                 self.peers = peers;
                 self.review_ports();
+                self.review_watches();
                 self.review_agents();
             }
             Down::Call { id, tool, wants_progress, caller } => {
@@ -148,6 +149,7 @@ impl Protocol {
         let old = std::mem::replace(&mut self.card, card).spec;
         if old.grants != self.card.spec.grants {
             self.event("permissions.changed", self.permissions());
+            self.review_watches();
             self.review_agents();
         }
         if old.kept_secrets != self.card.spec.kept_secrets {

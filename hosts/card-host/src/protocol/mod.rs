@@ -29,6 +29,7 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 use wire::{
     canvas::Card,
+    fetch::{News, Order},
     host::{Down, Peer, Start, Up},
     link::Frame,
     time::Time,
@@ -68,6 +69,10 @@ pub enum Input<'a> {
     Lacks(&'a str),
     /// A sentence for its frame about what has gone wrong, or that nothing is wrong any more.
     Trouble(Option<&'a str>),
+    /// From its net-host, about one request.
+    Fetched(u64, News, Bytes),
+    /// Its net-host has ended, or another has taken its place.
+    FetcherGone,
     Tick,
 }
 
@@ -75,6 +80,8 @@ pub enum Output {
     /// JSON text, to be parsed in the card's realm and posted on its port.
     Card(String),
     Kernel(Frame<Up>),
+    /// For its net-host.
+    Fetch(Frame<Order>),
     /// To be sent as `{"app": MESSAGE}`.
     Page(Viewer, Value),
 }
@@ -92,11 +99,13 @@ pub struct Protocol {
     agents: agents::Agents,
     calls: calls::Calls,
     chrome: chrome::Chrome,
+    fetches: net::Fetches,
     host: host::Host,
     pages: page::Pages,
     ports: ports::Ports,
     settings: settings::Settings,
     waits: kernel::Waits,
+    watches: files::Watches,
 }
 
 impl Protocol {
@@ -123,6 +132,8 @@ impl Protocol {
             ports: ports::Ports::default(),
             settings: settings::Settings::default(),
             waits: kernel::Waits::default(),
+            fetches: net::Fetches::default(),
+            watches: files::Watches::default(),
         };
         protocol.offer_tools();
         protocol.show_face();
@@ -148,6 +159,8 @@ impl Protocol {
                 self.set_trouble(trouble);
                 self.announce();
             }
+            Input::Fetched(id, news, payload) => self.on_fetched(id, news, payload),
+            Input::FetcherGone => self.on_fetcher_gone(),
             Input::Tick => {
                 self.expire_waits();
                 self.expire_calls();
