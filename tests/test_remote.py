@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support import NODE_BIN, SERVERS, TIMEOUT, wait_until
+from support import NODE_BIN, SERVERS, TIMEOUT, wait_until, write
 from support.remote import AWKWARD, Remote
 from support.web import Authority, Upstream, Web
 
@@ -148,6 +148,20 @@ def test_credentials_reach_an_https_server_and_stand_nowhere_else(quiver):
     calls = len(remote.asked("tools/call"))
     assert "no arrow gives far the site mcp.site.test:443" in tools.refused("far__token")
     assert len(remote.asked("tools/call")) == calls
+
+
+def test_a_canvas_file_carries_a_remote_server_without_its_key(quiver, make_quiver):
+    remote = Remote().start(quiver)
+    quiver.run("add", "mcp", "far", "--url", remote.url, "--header", f"Authorization: Bearer {KEY}")
+    text = quiver.run("export").stdout
+    assert f'url = "{remote.url}"' in text and KEY not in text and "internal" not in text
+    other = make_quiver()
+    other.run("apply", write(other.cwd / "canvas.toml", text), "--yes", input="another-key")
+    assert other.card("far")["state"] == "ready"
+    assert remote.asked("initialize")[-1]["headers"]["authorization"] == "Bearer another-key"
+    bare = write(other.cwd / "bare.toml", text.replace("{{HEADER_AUTHORIZATION}}", KEY).replace('"far"', '"b"'))
+    said = other.fails("apply", bare, "--yes")
+    assert "looks like a secret" in said and KEY not in said
 
 
 def test_an_untrusted_certificate_gets_no_request(quiver):

@@ -44,6 +44,9 @@ pub(super) fn describe(user: &User, card: &canvas::Card, notes: &mut Vec<String>
         super::community::describe(&mut described, spec, |source| spell(user, source), notes);
         return described;
     }
+    if let Some((address, secrets)) = spec.program.as_ref().and_then(crate::remote::file::describe) {
+        return Card { url: Some(address.url), headers: address.headers, secrets, ..described };
+    }
     let others = spec.settings.keys().filter(|key| !SETTINGS.contains(&key.as_str()));
     notes
         .extend(others.map(|key| format!("{name}: a file cannot hold the setting {key}, so it is left out")));

@@ -18,7 +18,7 @@ pub(super) const CLI: [&str; 5] = ["cli", "program", "skip_approvals", "canvas_m
 const KINDS: [(&str, &[&[&str]]); 11] = [
     ("agent", &[&["external"], &CLI, &PROCESS]),
     ("terminal", &[&PROCESS]),
-    ("mcp", &[&["registry", "listens"], &PROCESS]),
+    ("mcp", &[&["registry", "listens", "url", "headers"], &PROCESS]),
     ("browser", &[]),
     ("folder", &[&["path"]]),
     ("site", &[&["hosts", "ready"]]),
@@ -52,6 +52,8 @@ pub(super) struct Card {
     pub canvas_mode: bool,
     pub my_settings: bool,
     pub registry: Option<String>,
+    pub url: Option<String>,
+    pub headers: Vec<String>,
     pub command: Vec<String>,
     pub listens: Option<String>,
     pub env: BTreeMap<String, String>,

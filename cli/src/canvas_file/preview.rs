@@ -58,7 +58,12 @@ fn details(plan: &Plan, card: &Card) -> Vec<String> {
     let Some((program, node)) = spec.program.as_ref().zip(plan.canvas.node(card.id)) else { return details };
 
     let verb = if spec.package.is_some() { "installs and runs" } else { "runs" };
-    details.push(format!("{verb} {}", output::joined(program.command.iter().map(|word| quoted(word)), " ")));
+    details.push(match crate::remote::address(&program.command) {
+        Some(to) => {
+            format!("talks to {}", output::joined([&to.url].into_iter().chain(&to.headers), ", with "))
+        }
+        None => format!("{verb} {}", output::joined(program.command.iter().map(|word| quoted(word)), " ")),
+    });
     details.extend(program.env.iter().map(|(name, value)| format!("with {name}={}", quoted(value))));
     details.extend(program.secrets.iter().map(|Secret { name, service }| match service {
         Some(service) => format!("asks you for {name}, which it never sees and is sent to {}", url(service)),

@@ -3,6 +3,7 @@
 use std::{ops::RangeInclusive, path::Path};
 
 use clap::ValueEnum;
+use mcp_host::remote::Address;
 use wire::{
     canvas::{Package, Program, Spec},
     plan::Limits,
@@ -60,6 +61,14 @@ pub(super) fn resolve(user: &User, card: &Card, at: At) -> Result<Resolved> {
         }
         "agent" if card.external => {
             at.only("an external agent", |key| ["external", "canvas_mode"].contains(&key))?
+        }
+        "mcp" if card.url.is_some() || !card.headers.is_empty() => {
+            at.only("a remote server", |key| ["url", "headers", "secrets"].contains(&key))?;
+            let address =
+                Address { url: card.url.clone().unwrap_or_default(), headers: card.headers.clone() };
+            let found = crate::remote::file::resolve(&card.name, &address, &card.secrets);
+            let (program, warnings) = found.map_err(|why| at.fault("url", why))?;
+            (resolved.spec.program, resolved.warnings) = (Some(program), warnings);
         }
         "agent" | "terminal" | "mcp" => resolved = program(user, card, at)?,
         _ => {}

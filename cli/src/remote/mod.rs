@@ -2,13 +2,14 @@
 
 mod alternatives;
 mod callback;
+pub(crate) mod file;
 pub(crate) mod login;
 
 use std::io;
 
 use agent_host::agent::PROGRAM;
 use mcp_host::remote::{self, Address, LOGIN_VARIABLE, NEEDS_LOGIN, oauth::Step};
-use url::{Position, form_urlencoded};
+use url::{Position, Url, form_urlencoded};
 use wire::{
     canvas::{Program, Secret, Spec},
     control::Request,
@@ -56,11 +57,7 @@ impl Remote {
     pub(crate) async fn add(self, session: &Session, name: Name) -> Result<CardView> {
         let url = remote::parse_url(self.url.as_deref().unwrap_or_default())?;
         let site = remote::site(&url)?;
-        if url.scheme() == "http" && !site.host.is_loopback() {
-            session.confirm(&[format!(
-                "{site} is reached without HTTPS, so others on the way can read all that is sent"
-            )])?;
-        }
+        session.confirm(&warnings(&url)?)?;
         let mut secret_headers = self.known_secrets;
         let names: Vec<_> =
             self.secret_header.iter().map(|it| it.split_once(':').unwrap_or((it, ""))).collect();
@@ -171,6 +168,12 @@ fn hide_parts(draft: &mut Draft, parts: &[String]) {
             draft.secrets.push(part.clone());
         }
     }
+}
+
+fn warnings(url: &Url) -> Result<Vec<String>> {
+    let site = remote::site(url)?;
+    let warning = format!("{site} is reached without HTTPS, so others on the way can read all that is sent");
+    Ok(Vec::from_iter((url.scheme() == "http" && !site.host.is_loopback()).then_some(warning)))
 }
 
 fn looks_secret(name: &str, value: &str) -> bool {
