@@ -40,10 +40,22 @@ def chunks(card, name):
 
 def test_a_fetch_is_answered_in_each_form_and_logged_without_its_query(world):
     quiver, web, card = world
-    got = fetch(card, "https://one.test/a/b?token=unlogged#x", headers={"X-Mine": "1"}, responseType="json", requestId="r")
+    got = fetch(
+        card,
+        "https://one.test/a/b?token=unlogged#x",
+        headers={"X-Mine": "1"},
+        responseType="json",
+        requestId="r",
+    )
     assert (got["requestId"], got["status"], got["statusText"]) == ("r", 200, "OK")
-    assert got["url"] == "https://one.test/a/b?token=unlogged" and "x-echo" in got["headers"] and "body" not in got
-    assert got["json"]["headers"]["x-mine"] == "1" and got["json"]["headers"]["user-agent"].startswith("quiver/")
+    assert (
+        got["url"] == "https://one.test/a/b?token=unlogged"
+        and "x-echo" in got["headers"]
+        and "body" not in got
+    )
+    assert got["json"]["headers"]["x-mine"] == "1" and got["json"]["headers"]["user-agent"].startswith(
+        "quiver/"
+    )
     (record,) = [r for r in quiver.log(op="tunnel.open", from_="fetcher") if "/a/b" in r["reason"]]
     assert (record["reason"], record["to"]) == ("GET /a/b to one.test:443", "fetcher-hosts")
 
@@ -52,7 +64,10 @@ def test_a_fetch_is_answered_in_each_form_and_logged_without_its_query(world):
     sent = {"method": "PUT", "body": data, "bodyEncoding": "base64", "responseType": "base64"}
     assert fetch(card, "https://one.test/body", **sent)["body"] == data
     assert fetch(card, "https://one.test/body", method="POST", responseType="json")["json"] is None
-    assert refusal(card, "https://one.test/body", method="POST", body="<", responseType="json") == "NETWORK_ERROR"
+    assert (
+        refusal(card, "https://one.test/body", method="POST", body="<", responseType="json")
+        == "NETWORK_ERROR"
+    )
     assert fetch(card, "https://one.test/", method="DELETE")["status"] == 501
 
     web.files["/long"] = b"a" * (11 << 20)
@@ -65,10 +80,22 @@ def test_a_fetch_is_answered_in_each_form_and_logged_without_its_query(world):
 def test_what_breaks_a_rule_is_never_sent(world):
     quiver, web, card = world
     before = len(web.seen)
-    for url in ("https://three.test/", "https://one.test:8443/", "http://one.test/", "https://me:x@one.test/"):
+    for url in (
+        "https://three.test/",
+        "https://one.test:8443/",
+        "http://one.test/",
+        "https://me:x@one.test/",
+    ):
         assert refusal(card, url) == "HOST_NOT_ALLOWED", url
     assert refusal(card, "https://untrusted.test/") == "NETWORK_ERROR"
-    for headers in ({"Host": "x"}, {"COOKIE": "x"}, {"sec-x": "1"}, {"a b": "1"}, {"a": "1\r\nb: 2"}, {"a": "{{secret:no}}"}):
+    for headers in (
+        {"Host": "x"},
+        {"COOKIE": "x"},
+        {"sec-x": "1"},
+        {"a b": "1"},
+        {"a": "1\r\nb: 2"},
+        {"a": "{{secret:no}}"},
+    ):
         assert refusal(card, "https://one.test/", headers=headers) == "INVALID_PARAMS", headers
     big = "async ({post}) => (await post('net.fetch', {url: 'https://one.test/', method: 'POST', body: "
     assert card.run(big + "'x'.repeat(5 * 2 ** 20 + 1)})).error.code") == "TOO_LARGE"
@@ -93,7 +120,9 @@ def test_a_secret_goes_to_the_named_host_alone_and_never_comes_back(world):
     assert refusal(card, "https://one.test/gzip", headers=WITH_KEY) == "NETWORK_ERROR"
 
     head = fetch(card, "https://one.test/events", headers=WITH_KEY, responseType="stream", requestId="s")
-    assert "body" not in head and card.wait_event("net.chunk", requestId="s")["chunk"].startswith("data: first")
+    assert "body" not in head and card.wait_event("net.chunk", requestId="s")["chunk"].startswith(
+        "data: first"
+    )
     web.go.set()
     assert "error" not in card.wait_event("net.chunk", requestId="s", done=True)
     assert "".join(chunk["chunk"] for chunk in chunks(card, "s")) == "data: first\n\ndata: {{secret:key}}\n\n"
@@ -107,7 +136,9 @@ def test_a_local_port_needs_its_permission_and_its_arrow_and_a_stream_ends_with_
     url, site = f"http://127.0.0.1:{web.port}", f"port-{web.port}"
     assert refusal(card, url) == card.error("net.abort", {"requestId": "a"})["code"] == "PERMISSION_DENIED"
     quiver.run("grant", "local", "network.local", "--port", web.port, "--yes")
-    assert fetch(card, f"http://app.localhost:{web.port}/", responseType="json")["json"]["headers"]["host"].startswith("app.")
+    assert fetch(card, f"http://app.localhost:{web.port}/", responseType="json")["json"]["headers"][
+        "host"
+    ].startswith("app.")
     assert refusal(card, f"http://127.0.0.1:{other.port}/") == "HOST_NOT_ALLOWED" and not other.seen
     assert refusal(card, f"{url}/events", timeoutMs=1000) == "TIMEOUT"
 
@@ -117,7 +148,10 @@ def test_a_local_port_needs_its_permission_and_its_arrow_and_a_stream_ends_with_
     assert waiting.result(TIMEOUT)["error"]["code"] == "USER_CANCELLED"
     fetch(card, f"{url}/endless", responseType="stream", requestId="e")
     card.call("net.abort", {"requestId": "e"})
-    assert web.hung_up.wait(TIMEOUT) and card.wait_event("net.chunk", requestId="e", done=True)["encoding"] == "base64"
+    assert (
+        web.hung_up.wait(TIMEOUT)
+        and card.wait_event("net.chunk", requestId="e", done=True)["encoding"] == "base64"
+    )
 
     for name in "abcd":
         fetch(card, f"{url}/events", responseType="stream", requestId=name)

@@ -1,4 +1,4 @@
-"""A community card's `fs.*`: one folder, by a permission and an arrow, served by a process that is confined to it."""
+"""A community card's `fs.*`: one folder, by a permission and an arrow, served by a confined process."""
 
 import os
 from pathlib import Path
@@ -39,7 +39,9 @@ def test_files_are_written_read_listed_and_trashed_and_each_step_is_logged(world
     assert card.call("fs.read", {"path": ".git/config"})["data"] == "[core]\n"
 
     (folder / "a/b/c.txt").chmod(0o750)
-    card.call("fs.write", {"path": "a/b/c.txt", "data": "AP8=", "encoding": "base64", "ifMtimeMs": made["mtimeMs"]})
+    card.call(
+        "fs.write", {"path": "a/b/c.txt", "data": "AP8=", "encoding": "base64", "ifMtimeMs": made["mtimeMs"]}
+    )
     assert (folder / "a/b/c.txt").stat().st_mode & 0o777 == 0o750
     assert card.call("fs.read", {"path": "a/b/c.txt", "encoding": "base64"})["data"] == "AP8="
     os.utime(folder / "a/b/c.txt", (5, 5))
@@ -49,7 +51,9 @@ def test_files_are_written_read_listed_and_trashed_and_each_step_is_logged(world
     assert card.call("fs.mkdir", {"path": "a/z/y"})["type"] == "directory"
     listed = card.call("fs.list", {"path": "a/", "recursive": True})
     assert [entry["path"] for entry in listed["entries"]] == ["a/b", "a/b/c.txt", "a/z", "a/z/y"]
-    assert listed["entries"][1] == {"path": "a/b/c.txt", "type": "file", "size": 2} and not listed["truncated"]
+    assert (
+        listed["entries"][1] == {"path": "a/b/c.txt", "type": "file", "size": 2} and not listed["truncated"]
+    )
     assert card.call("fs.list", {"path": "a", "maxEntries": 1})["truncated"]
     assert not card.call("fs.list", {"path": "a", "maxEntries": 2})["truncated"]
 
@@ -61,9 +65,14 @@ def test_files_are_written_read_listed_and_trashed_and_each_step_is_logged(world
     assert quiver.log(op="fs.reply", from_="project", to="filer", follows=trashed["seq"])
 
     os.mkfifo(folder / "a/pipe")
-    assert code(card, "fs.read", "a/pipe") == code(card, "fs.read", "a") == code(card, "fs.write", "a") == "FS_ERROR"
-    big = "async ({post}) => (await post('fs.write', {path: 'big', data: 'x'.repeat(10 * 2 ** 20 + 1)})).error.code"
-    assert card.run(big) == "TOO_LARGE"
+    assert (
+        code(card, "fs.read", "a/pipe")
+        == code(card, "fs.read", "a")
+        == code(card, "fs.write", "a")
+        == "FS_ERROR"
+    )
+    big = "({post}) => post('fs.write', {path: 'big', data: 'x'.repeat(10 * 2 ** 20 + 1)})"
+    assert card.run(big)["error"]["code"] == "TOO_LARGE"
 
 
 def test_no_path_or_link_leads_out_of_the_folder_or_to_a_protected_file(world):
@@ -79,10 +88,22 @@ def test_no_path_or_link_leads_out_of_the_folder_or_to_a_protected_file(world):
 
     for path in (str(outside), "../outside/secret", "C:/x", "out/secret", "up/secret"):
         assert {code(card, method, path) for method in (*READS, *WRITES)} == {"FS_DENIED"}, path
-    protected = ("docs/claude.MD", ".git/hooks/x", "git/x", "new/tasks.json", "docs/linked.md", ".quiver-trash/x")
+    protected = (
+        "docs/claude.MD",
+        ".git/hooks/x",
+        "git/x",
+        "new/tasks.json",
+        "docs/linked.md",
+        ".quiver-trash/x",
+    )
     for path in (*protected, ".github/workflows/x.yml"):
         assert {code(card, method, path) for method in WRITES} == {"FS_DENIED"}, path
-    assert code(card, "fs.write", "alias") == code(card, "fs.trash", "docs") == code(card, "fs.trash", "") == "FS_DENIED"
+    assert (
+        code(card, "fs.write", "alias")
+        == code(card, "fs.trash", "docs")
+        == code(card, "fs.trash", "")
+        == "FS_DENIED"
+    )
     card.call("fs.write", {"path": "hard", "data": "theirs"})
     card.call("fs.write", {"path": "fine/own.md", "data": "theirs"})
     assert (orders.read_text(), linked.read_text(), outside.read_text()) == ("mine", "mine", "outside")
@@ -116,7 +137,9 @@ def test_a_watch_tells_of_changes_until_it_is_ended(world):
 
 def test_every_method_follows_the_permission_and_the_arrow_while_the_card_runs_on(quiver):
     first, second = (write(quiver.cwd / name / "file", name).parent for name in ("first", "second"))
-    card = Driver(quiver, "filer", permissions=[{"id": id, "optional": True} for id in ("fs.read", "fs.write")])
+    card = Driver(
+        quiver, "filer", permissions=[{"id": id, "optional": True} for id in ("fs.read", "fs.write")]
+    )
     assert {code(card, method, "file") for method in (*READS, *WRITES)} == {"PERMISSION_DENIED"}
     assert card.error("fs.unwatch", {"watchId": "w1"})["code"] == "PERMISSION_DENIED"
 
@@ -134,7 +157,9 @@ def test_every_method_follows_the_permission_and_the_arrow_while_the_card_runs_o
     assert server not in servers(quiver)
     assert {code(card, method, "file") for method in WRITES} == {"FS_DENIED"}
     assert card.call("fs.read", {"path": "file"})["data"] == "written"
-    wait_until(lambda: write(first / "later") and "later" in str(card.events("fs.changed")), "the watch to go on")
+    wait_until(
+        lambda: write(first / "later") and "later" in str(card.events("fs.changed")), "the watch to go on"
+    )
 
     quiver.run("disconnect", "filer", "first")
     assert not servers(quiver)
@@ -145,7 +170,12 @@ def test_every_method_follows_the_permission_and_the_arrow_while_the_card_runs_o
     quiver.run("grant", "filer", "fs.read", "--folder", second, "--yes")
     assert card.call("workspace.get")["path"] == str(second)
     assert card.call("fs.read", {"path": "file"})["data"] == "second"
-    wait_until(lambda: write(second / "seen") and {"watchId": watch, "path": "seen", "type": "change"} in card.events("fs.changed"))
+    wait_until(
+        lambda: (
+            write(second / "seen")
+            and {"watchId": watch, "path": "seen", "type": "change"} in card.events("fs.changed")
+        )
+    )
     quiver.run("revoke", "filer", "fs.read", "fs.write")
     assert not servers(quiver) and code(card, "fs.read", "file") == "PERMISSION_DENIED"
     assert "unseen" not in str(card.events("fs.changed"))

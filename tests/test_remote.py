@@ -159,7 +159,9 @@ def test_a_canvas_file_carries_a_remote_server_without_its_key(quiver, make_quiv
     other.run("apply", write(other.cwd / "canvas.toml", text), "--yes", input="another-key")
     assert other.card("far")["state"] == "ready"
     assert remote.asked("initialize")[-1]["headers"]["authorization"] == "Bearer another-key"
-    bare = write(other.cwd / "bare.toml", text.replace("{{HEADER_AUTHORIZATION}}", KEY).replace('"far"', '"b"'))
+    bare = write(
+        other.cwd / "bare.toml", text.replace("{{HEADER_AUTHORIZATION}}", KEY).replace('"far"', '"b"')
+    )
     said = other.fails("apply", bare, "--yes")
     assert "looks like a secret" in said and KEY not in said
 

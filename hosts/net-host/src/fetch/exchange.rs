@@ -1,6 +1,12 @@
 //! One request and its redirects, each on a connection that the kernel has allowed.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    io,
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll},
+};
 
 use http_body_util::Full;
 use hyper::{
@@ -10,7 +16,10 @@ use hyper::{
     header,
 };
 use hyper_util::rt::TokioIo;
-use tokio::task::JoinSet;
+use tokio::{
+    io::{AsyncRead, AsyncWrite, ReadBuf},
+    task::JoinSet,
+};
 use url::Position;
 use wire::{
     fetch::{Fault, Head},
@@ -125,7 +134,8 @@ async fn speak(
         }
         let mut request = request.body(Full::new(checked.body.clone()))?;
         request.headers_mut().extend(checked.headers.clone());
-        let handshake = http1::Builder::new().max_buf_size(HEAD_BYTES).handshake(TokioIo::new(carrier));
+        let handshake =
+            http1::Builder::new().max_buf_size(HEAD_BYTES).handshake(TokioIo::new(Lenient(carrier)));
         let (mut requests, driver) = handshake.await?;
         let mut task = JoinSet::new();
         task.spawn(driver);
@@ -133,4 +143,31 @@ async fn speak(
         Ok::<_, Box<dyn std::error::Error + Send + Sync>>((requests.send_request(request).await?, connection))
     };
     answer.await.map_err(|error| tunnel.fail(checked.target.unreachable(error)))
+}
+
+/// Many servers close without ending TLS first, which browsers accept. A body with a length or with chunks is
+/// still known to be short.
+struct Lenient<C>(C);
+
+impl<C: Carrier> AsyncRead for Lenient<C> {
+    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+        match Pin::new(&mut self.0).poll_read(cx, buffer) {
+            Poll::Ready(Err(error)) if error.kind() == io::ErrorKind::UnexpectedEof => Poll::Ready(Ok(())),
+            other => other,
+        }
+    }
+}
+
+impl<C: Carrier> AsyncWrite for Lenient<C> {
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, data: &[u8]) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0).poll_write(cx, data)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_shutdown(cx)
+    }
 }
