@@ -29,10 +29,13 @@ pub(super) struct Pages {
     dialogs: BTreeMap<u64, Dialog>,
 }
 
+/// Makes the card's answer from the user's.
+type Then = Box<dyn FnOnce(&mut Protocol, bool) -> Answer>;
+
 struct Dialog {
     viewer: Viewer,
     request: u64,
-    then: Box<dyn FnOnce(&mut Protocol, bool) -> Answer>,
+    then: Then,
 }
 
 impl Pages {

@@ -18,8 +18,10 @@ enum Role {
 }
 
 /// The kind, the port's role, id and type, the permission that it needs, and its label in each language.
+type Row<'a> = (&'a str, Role, &'a str, &'a str, &'a str, [&'a str; 3]);
+
 #[rustfmt::skip]
-const PORTS: &[(&str, Role, &str, &str, &str, [&str; 3])] = &[
+const PORTS: &[Row<'_>] = &[
     ("note", Role::DefaultInput, "append", "ns:markdown", CARDS_CONNECTED, ["Append", "Дописать", "追加"]),
     ("note", Role::Input, "replace", "ns:markdown", CARDS_CONNECTED, ["Replace", "Заменить", "替换"]),
     ("note", Role::Retained, "text", "ns:markdown", CARDS_CONNECTED, ["Text", "Текст", "文本"]),
