@@ -1,12 +1,14 @@
 """Canvas mode: what an agent can do to the canvas unasked, and what it must ask for."""
 
 import json
+import os
+import signal
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from support import ECHO_SERVER, wait_until
+from support import ECHO_SERVER, in_background, wait_until
 from support.fake_agent import FakeAgent
 
 CANVAS_TOOLS = {
@@ -174,6 +176,23 @@ def test_an_agent_removes_only_what_it_made(quiver, lead):
     lead.call("canvas_remove_card", name="helper")
     assert {card["name"] for card in quiver.json("status")["cards"]} == {"work", "lead", "users", "taken"}
     assert len(quiver.log(from_="lead", op="card.remove", verdict="deny")) == 2
+    assert len(quiver.log(from_="lead", op="card.add", verdict="deny")) == 1
+
+
+def test_the_mode_goes_off_for_the_whole_team_and_a_dead_helper_is_a_tool_error(quiver, lead):
+    lead.spawn("agent", "one", canvas_mode=True)
+    Lead(quiver, "one").spawn("agent", "two", canvas_mode=True)
+    Lead(quiver, "two").spawn("agent", "three", canvas_mode=True)
+    assert "3 levels" in Lead(quiver, "three").refused("canvas_spawn_card", kind="note")
+    quiver.run("set", "lead", "--canvas-mode", "off")
+    assert not any(card["canvas_mode"] for card in quiver.json("status")["cards"])
+
+    FakeAgent(quiver).add()
+    quiver.run("connect", "lead", "fake")
+    waiting = in_background(lambda: lead.refused("agent_send", card="fake", text="slow", wait=True))
+    wait_until(lambda: quiver.card("fake")["activity"]["status"] == "working", "the turn")
+    os.kill(quiver.card("fake")["host_pids"][0], signal.SIGKILL)
+    assert "stopped before it answered" in waiting.result(60)
 
 
 def test_derived_arrows_and_their_sources_outlive_a_restart(quiver, lead):

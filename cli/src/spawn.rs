@@ -17,13 +17,18 @@ use crate::{
 const HELPER_SETTINGS: [&str; 4] =
     [setting::CLI, setting::PROGRAM_WORDS, setting::SKIP_APPROVALS, setting::PERSONAL];
 
+/// All that a community card may tell a copy of itself. Other settings are read by Quiver.
+const COPY_SETTINGS: [&str; 2] = ["title", "init"];
+
 /// The spec of the wanted card, or nothing if only the user can add it.
 pub(crate) fn draft(home: &Home, maker: &Card, wanted: &Wanted) -> Result<Option<Spec>, String> {
     let Spec { package, grants, .. } = maker.spec.clone();
     match wanted.kind.as_str() {
         "note" | "todo" | "kanban" | "sticky" => Ok(Some(Spec::default())),
         "card" if maker.kind == "card" => {
-            Ok(Some(Spec { package, grants, settings: wanted.options.clone(), ..Spec::default() }))
+            let mut settings = wanted.options.clone();
+            settings.retain(|key, _| COPY_SETTINGS.contains(&key.as_str()));
+            Ok(Some(Spec { package, grants, settings, ..Spec::default() }))
         }
         kind if maker.kind == "card" => Err(format!("a community card cannot spawn a {kind} card")),
         "terminal" => terminal(maker).map(Some).map_err(|error| error.to_string()),

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use serde::Serialize;
 use wire::{
     ask::{Act, Ask, Denial, Drawer, Made, Wanted},
+    canvas::Card,
     control::{CardRef, NewCard},
     ids::{CallId, CardId},
     view::State,
@@ -121,6 +122,15 @@ async fn store(
 
 async fn spawn(shared: &Arc<Shared>, lead: CardId, wanted: Wanted) -> Result<Made, Failure> {
     let (maker, wanted) = shared.router.with(move |it| Ok(it.begin_spawn(lead, wanted))).await??;
+    let made = make(shared, maker, wanted).await;
+    if let Err(reason) = made.as_ref().map_err(String::clone) {
+        shared.router.run(move |it| it.record_refusal(lead, "card.add", &reason)).await;
+    }
+    Ok(made?)
+}
+
+async fn make(shared: &Arc<Shared>, maker: Card, wanted: Wanted) -> Result<Made, String> {
+    let lead = maker.id;
     let (kernel, theirs, copy) = (shared.clone(), maker.clone(), wanted.clone());
     let drafted = blocking(move || {
         let Some(spec) = (kernel.draft)(&kernel.home, &theirs, &copy)? else { return Ok(None) };
@@ -130,7 +140,7 @@ async fn spawn(shared: &Arc<Shared>, lead: CardId, wanted: Wanted) -> Result<Mad
         Ok(Some((spec, secrets)))
     });
     let (Some((mut spec, secrets)), Some(name)) = (drafted.await?, wanted.name.clone()) else {
-        return Ok(shared.router.with(move |it| it.request_card(lead, wanted)).await?);
+        return shared.router.with(move |it| it.request_card(lead, wanted)).await;
     };
     spec.maker = Some(lead);
     let (card, kind) = (CardRef { workspace: maker.workspace, name }, wanted.kind.clone());

@@ -193,7 +193,7 @@ pub(super) async fn ready(shared: &Shared, card: CardId) -> Result<(), String> {
 pub(super) async fn restart(shared: &Shared, card: CardRef) -> Result<CardView, String> {
     let id = find(shared, card).await?.id;
     let mut effects = Effects::default();
-    let order = Order::Restart(effects.ticket());
+    let order = Order::Restart("the user restarted it", effects.ticket());
     shared.router.run(move |router| router.order(id, order)).await;
     effects.settled().await;
     settled(shared, id).await

@@ -29,7 +29,10 @@ pub(super) async fn change(
         for secret in card.spec.program.iter().flat_map(|program| &program.secrets) {
             card.spec.kept_secrets.remove(&secret.name);
         }
-        Ok((card.id, router.change_card(card, &reason)?))
+        let (id, spec) = (card.id, card.spec.clone());
+        let mut effects = router.change_card(card, &reason)?;
+        effects.add(router.align_copies(id, &spec)?);
+        Ok((id, effects))
     });
     let (id, effects) = changed.await?;
     effects.settled().await;

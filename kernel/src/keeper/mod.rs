@@ -47,7 +47,8 @@ type Ticket = oneshot::Sender<()>;
 pub(crate) enum Order {
     /// The canvas has changed: end what holds too much.
     Review(Ticket),
-    Restart(Ticket),
+    /// With the reason, for the log.
+    Restart(&'static str, Ticket),
     Stop(Ticket),
     /// A sandbox with just what the card's arrows give now: its own if that is so, or else a spare one.
     Lend(oneshot::Sender<Result<Arc<Cell>, String>>),
@@ -214,9 +215,9 @@ impl Keeper {
         match order {
             None => Some(Turn::Stop(None)),
             Some(Order::Stop(ticket)) => Some(Turn::Stop(Some(ticket))),
-            Some(Order::Restart(ticket)) => {
+            Some(Order::Restart(reason, ticket)) => {
                 self.end_spares(|_| true).await;
-                Some(self.afresh("the user restarted it", ticket).await)
+                Some(self.afresh(reason, ticket).await)
             }
             Some(Order::Review(ticket)) => {
                 let Ok(due) = self.post.due().await else { return Some(Turn::Stop(Some(ticket))) };

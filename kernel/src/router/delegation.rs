@@ -10,7 +10,7 @@ use policy::{
 };
 use wire::{
     ask::{Denial, Made, Survey, Wanted},
-    canvas::{Arrow, Card, Change},
+    canvas::{Arrow, Card, Change, Spec},
     control::{CardRef, Wish},
     ids::{ArrowId, CardId, Name},
     limits,
@@ -69,10 +69,30 @@ impl Router {
             self.notice(lead, &reason);
             Err(format!("{reason}; the user has been told"))
         };
-        outcome.inspect_err(|reason| {
-            let entry = self.entry(Party::Card(lead), Party::User, op, Verdict::Deny);
-            self.ledger.note(Entry { to: KERNEL.into(), ..entry }.because(reason), &[]);
-        })
+        outcome.inspect_err(|reason| self.record_refusal(lead, op, reason))
+    }
+
+    pub(crate) fn record_refusal(&mut self, lead: CardId, op: &str, reason: &str) {
+        let entry = self.entry(Party::Card(lead), Party::User, op, Verdict::Deny);
+        self.ledger.note(Entry { to: KERNEL.into(), ..entry }.because(reason), &[]);
+    }
+
+    /// The copies that a community card spawned follow its updates, and lose the permissions that it loses.
+    pub(crate) fn align_copies(&mut self, maker: CardId, spec: &Spec) -> Result<Effects, String> {
+        let lead = self.lead(maker)?;
+        let copies = delegate::team(&self.canvas, lead).filter(|node| lead.is_guest() && node.is_guest());
+        let mut effects = Effects::default();
+        for before in copies.map(|node| node.card.clone()).collect::<Vec<_>>() {
+            let mut copy = before.clone();
+            if copy.spec.package != spec.package {
+                (copy.spec.package, copy.spec.grants) = (spec.package.clone(), spec.grants.clone());
+            }
+            copy.spec.grants.retain(|grant| spec.grants.contains(grant));
+            if copy != before {
+                effects.add(self.change_card(copy, "the card that spawned it was changed")?);
+            }
+        }
+        Ok(effects)
     }
 
     /// Checks that the card may have one more, and gives that a free name.
@@ -214,7 +234,13 @@ impl Router {
                 .commit(router.arrow_entry_by(Party::Card(lead), &arrow, op), Change::PutArrow(arrow))?;
             // A folder reaches a process only at its start, and this card is the asker's own.
             if view.gift == wire::kind::Gift::Folder {
-                router.order(taker, crate::keeper::Order::Restart(effects.ticket()));
+                router.order(
+                    taker,
+                    crate::keeper::Order::Restart(
+                        "the agent that spawned it gave it a folder",
+                        effects.ticket(),
+                    ),
+                );
                 effects.say(format!("{} was started again, to get the folder", view.from));
             }
             Ok((made, effects))
@@ -294,12 +320,17 @@ impl Router {
                 card.name, node.card.kind
             ));
         }
-        let (mut card, words) =
-            (node.card.clone(), format!("canvas mode is {}", if on { "on" } else { "off" }));
-        let said = format!("{}: {words}", card.name);
-        let was = std::mem::replace(&mut card.spec.canvas_mode, on);
-        let mut effects = if was == on { Effects::default() } else { self.change_card(card, &words)? };
-        effects.say(said);
+        // Otherwise it could go on through a helper that it has put in canvas mode.
+        let team = delegate::team(&self.canvas, node).filter(|helper| !on && helper.card.spec.canvas_mode);
+        let cards: Vec<_> = [node].into_iter().chain(team).map(|node| node.card.clone()).collect();
+        let (mut effects, words) =
+            (Effects::default(), if on { "canvas mode is on" } else { "canvas mode is off" });
+        for mut card in cards {
+            effects.say(format!("{}: {words}", card.name));
+            if std::mem::replace(&mut card.spec.canvas_mode, on) != on {
+                effects.add(self.change_card(card, words)?);
+            }
+        }
         Ok(effects)
     }
 

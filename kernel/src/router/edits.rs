@@ -52,7 +52,7 @@ impl Effects {
         self.said.push(sentence.into());
     }
 
-    pub(super) fn add(&mut self, more: Self) {
+    pub(crate) fn add(&mut self, more: Self) {
         self.waits.extend(more.waits);
         self.said.extend(more.said);
     }
@@ -213,6 +213,10 @@ impl Router {
 
     pub(crate) fn remove_card(&mut self, card: &CardRef, by: Party) -> Result<(CardId, Effects), String> {
         let Card { id, spec: Spec { package, .. }, .. } = edit::find(&self.canvas, card)?.card.clone();
+        // It has spawned another since the remover looked, which would be left without a limit above it.
+        if by != Party::User && self.canvas.nodes().any(|node| node.card.spec.maker == Some(id)) {
+            return Err(format!("{} has just spawned a card; try again", card.name));
+        }
         let mut effects = Effects::default();
         effects.say(format!("removed {}", card.name));
         self.close_account(id);

@@ -141,21 +141,36 @@ pub fn connect(
     now: Time,
 ) -> Result<Ruling, String> {
     may_edit(lead)?;
-    let wished = edit::connect(canvas, a, b, wish, fresh, now)?;
+    let held =
+        |node: &Node| canvas.arrow_giving(lead.card.id, node.card.id).filter(|arrow| is_live(arrow, now));
+    // The cause would list the tools of a card that the agent may not know.
+    let is_known = [a, b].iter().all(|node| node.card.id == lead.card.id || held(node).is_some());
+    let wished = edit::connect(canvas, a, b, wish, fresh, now).map_err(|why| match wish.tools {
+        Some(_) if !is_known => "the arrow cannot be narrowed to these tools; leave out `tools`".into(),
+        _ => why,
+    })?;
     let (Some(taker), Some(giver)) = (canvas.node(wished.from), canvas.node(wished.to)) else {
         return Err("the card was removed".into());
     };
     let existing = canvas.arrow_giving(wished.from, wished.to).filter(|arrow| is_live(arrow, now));
     match existing {
         Some(arrow) if arrow.maker == Some(lead.card.id) && arrow.source.is_some() => {}
-        Some(arrow) if *wish == Wish::default() || is_within(&wished.terms, &arrow.terms) => {
+        // Whether it asks and how long it lasts are the user's business, unless the wish names them.
+        Some(arrow @ Arrow { terms, .. })
+            if is_within(
+                &Terms {
+                    ask: wish.ask.unwrap_or(terms.ask),
+                    until: wished.terms.until.or(terms.until),
+                    ..wished.terms.clone()
+                },
+                terms,
+            ) =>
+        {
             return Ok(Ruling::Exists(arrow.clone()));
         }
         Some(_) => return Ok(Ruling::Ask(wished)),
         None => {}
     }
-    let held =
-        |node: &Node| canvas.arrow_giving(lead.card.id, node.card.id).filter(|arrow| is_live(arrow, now));
     let is_own = taker.card.spec.maker == Some(lead.card.id) && held(taker).is_some();
     let Some(source) = held(giver).filter(|_| is_own) else { return Ok(Ruling::Ask(wished)) };
     // Left unsaid, a term is as the card holds it. One that is wished for and not held is the user's to give.
@@ -176,13 +191,21 @@ fn gives_tool(giver: &Node, terms: &Terms, tool: &str) -> bool {
     giver.tools.by_own_name(tool).is_some_and(|entry| entry.is_within(terms))
 }
 
-/// Terms on tools say nothing about ports, so another gift can come only from an arrow that is not narrowed.
+/// Terms on tools say nothing about ports, so another gift can come only from an arrow that is not narrowed. An
+/// arrow that works both ways also gives away the card at its tail, so that must be held whole, and for as long.
 fn can_derive(canvas: &Canvas, arrow: &Arrow, source: &Arrow) -> bool {
-    let Terms { read_only, tools, ask, .. } = &source.terms;
+    let is_whole = |it: &Arrow| !(it.terms.read_only || it.terms.tools.is_some() || it.terms.ask);
+    let lasts =
+        |it: &Arrow| it.terms.until.is_none_or(|end| arrow.terms.until.is_some_and(|ours| ours <= end));
     let holder = if source.to == arrow.to { source.from } else { source.to };
-    let gift = |taker| canvas.node(taker)?.gift_from(canvas.node(arrow.to)?);
-    gift(arrow.from).is_some()
-        && (gift(arrow.from) == gift(holder) || !(*read_only || tools.is_some() || *ask))
+    let [Some(holder), Some(taker), Some(giver)] = [holder, arrow.from, arrow.to].map(|id| canvas.node(id))
+    else {
+        return false;
+    };
+    let (gift, held) = (taker.gift_from(giver), canvas.arrow_giving(holder.card.id, arrow.from));
+    gift.is_some()
+        && (gift == holder.gift_from(giver) || is_whole(source))
+        && (!giver.gains_from_tail(taker) || held.is_some_and(|held| is_whole(held) && lasts(held)))
 }
 
 /// The arrow that `lead` may remove between two cards.

@@ -190,13 +190,12 @@ impl Stage {
         self.canvas.arrow_giving(self.node(taker).card.id, self.node(giver).card.id).map(|arrow| &arrow.terms)
     }
 
-    /// The canvas as it would be if no agent had done anything.
+    /// The canvas as it would be if no agent had shared anything.
     fn users_own(&self) -> Canvas {
         let mut canvas = self.canvas.emptied();
         for change in self.canvas.outline() {
             match &change {
-                Change::PutCard(card) if card.spec.maker.is_some() => {}
-                Change::PutArrow(arrow) if arrow.maker.is_some() => {}
+                Change::PutArrow(arrow) if arrow.source.is_some() => {}
                 _ => canvas.apply(change),
             }
         }
@@ -270,8 +269,8 @@ fn check(stage: &Stage, seed: u64) {
     let own = stage.users_own();
     for now in [NOW, Time(NOW.0 + 5000)] {
         for node in stage.canvas.nodes().filter(|node| node.is_process()) {
-            let root = if node.card.spec.maker.is_some() { "lead" } else { node.name().as_str() };
-            let before = powers(&own, root, now);
+            let chain = [node].into_iter().chain(makers(&stage.canvas, node));
+            let before: BTreeSet<_> = chain.flat_map(|it| powers(&own, it.name().as_str(), now)).collect();
             for (card, what, asked) in powers(&stage.canvas, node.name().as_str(), now) {
                 let had = |asked| before.contains(&(card.clone(), what.clone(), asked));
                 assert!(
@@ -332,7 +331,8 @@ fn without_an_approval_nothing_becomes_reachable_that_the_lead_could_not_reach()
                         stage.apply(Change::RemoveArrow(arrow.id));
                     }
                 }
-                4 if is_users(stage.node(&b)) => stage.user_connects("lead", &b, &wish),
+                4 => stage.user_connects("lead", &b, &wish),
+                6 if !is_users(stage.node(&a)) => stage.user_connects(&a, "private", &Wish::default()),
                 5 => {
                     if let Ok(arrow) = edit::between(&stage.canvas, stage.node("lead"), stage.node(&b)) {
                         stage.apply(Change::RemoveArrow(arrow.id));
@@ -361,7 +361,7 @@ fn the_model_notices_an_arrow_that_was_not_held() {
         ArrowId(99),
         NOW,
     );
-    stage.apply(Change::PutArrow(Arrow { maker: Some(CardId(1)), ..arrow.unwrap() }));
+    stage.canvas.apply(Change::PutArrow(Arrow { source: Some(ArrowId(1)), ..arrow.unwrap() }));
     check(&stage, 0);
 }
 
@@ -417,6 +417,38 @@ fn only_what_is_held_is_shared_and_only_with_the_cards_that_were_spawned() {
         assert!(!stage.connect("lead", a, b, &plain), "{a} {b}");
     }
     assert!(stage.spawn("other", "x", "pad", None).unwrap_err().contains("not in canvas mode"));
+}
+
+#[test]
+fn a_helper_that_may_only_be_watched_cannot_be_given_to_a_browser() {
+    let mut stage = Stage::new(0);
+    stage.spawn("lead", "helper", "actor", None).unwrap();
+    stage.spawn("lead", "window", "viewer", None).unwrap();
+    assert!(stage.connect("lead", "helper", "window", &Wish::default()));
+    stage.user_connects("lead", "helper", &Wish { read_only: true, ..Wish::default() });
+    assert_eq!(stage.terms("window", "helper"), None);
+    assert!(!stage.connect("lead", "helper", "window", &Wish::default()));
+}
+
+#[test]
+fn more_than_an_existing_arrow_gives_is_a_request_and_an_unheld_card_keeps_its_tools_to_itself() {
+    let mut stage = Stage::new(0);
+    let read_only = Wish { read_only: true, ..Wish::default() };
+    stage.user_connects("lead", "work", &read_only);
+    let rule = |to, wish| {
+        connect(
+            &stage.canvas,
+            stage.node("lead"),
+            (stage.node("lead"), stage.node(to)),
+            &wish,
+            ArrowId(99),
+            NOW,
+        )
+    };
+    assert!(matches!(rule("work", read_only), Ok(Ruling::Exists(_))));
+    assert!(matches!(rule("work", Wish::default()), Ok(Ruling::Ask(_))));
+    let named = Wish { tools: Some(vec!["x".into()]), ..Wish::default() };
+    assert!(!rule("pad", named).unwrap_err().contains("pad_read"));
 }
 
 #[test]

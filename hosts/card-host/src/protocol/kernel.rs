@@ -26,8 +26,10 @@ pub(super) struct Waits {
     open: BTreeMap<CallId, Wait>,
 }
 
+type Then = Box<dyn FnOnce(&mut Protocol, Heard)>;
+
 struct Wait {
-    then: Box<dyn FnOnce(&mut Protocol, Heard)>,
+    then: Then,
     until: Option<Time>,
 }
 
