@@ -146,12 +146,14 @@ def test_a_local_port_needs_its_permission_and_its_arrow_and_a_stream_ends_with_
     wait_until(lambda: web.seen[-1]["path"] == "/events?w")
     card.call("net.abort", {"requestId": "w"})
     assert waiting.result(TIMEOUT)["error"]["code"] == "USER_CANCELLED"
-    fetch(card, f"{url}/endless", responseType="stream", requestId="e")
+    fetch(card, f"{url}/events", responseType="stream", requestId="e")
     card.call("net.abort", {"requestId": "e"})
-    assert (
-        web.hung_up.wait(TIMEOUT)
-        and card.wait_event("net.chunk", requestId="e", done=True)["encoding"] == "base64"
-    )
+    assert "aborted" in card.wait_event("net.chunk", requestId="e", done=True)["error"]
+    wait_until(lambda: len(quiver.log(op="tunnel.close")) == 4, "each connection so far to be closed")
+    web.files["/bytes"] = bytes(range(256))
+    fetch(card, f"{url}/bytes", responseType="stream", requestId="bytes")
+    assert card.wait_event("net.chunk", requestId="bytes", done=True)["encoding"] == "base64"
+    assert b"".join(base64.b64decode(it["chunk"]) for it in chunks(card, "bytes")) == web.files["/bytes"]
 
     for name in "abcd":
         fetch(card, f"{url}/events", responseType="stream", requestId=name)
