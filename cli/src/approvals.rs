@@ -24,6 +24,9 @@ pub(crate) struct Approve {
     /// Stop asking about this tool on this arrow
     #[arg(long)]
     always: bool,
+    /// For a requested card: print the command that approving runs, and run nothing
+    #[arg(long)]
+    preview: bool,
     /// For a requested card: more arguments for `quiver add`, such as --env K=V
     #[arg(last = true)]
     more: Vec<String>,
@@ -34,7 +37,12 @@ impl Approve {
         let answer = self.lasts.map_or(if self.always { Answer::Always } else { Answer::Once }, Answer::For);
         let approval = all(session, None).await?.into_iter().find(|approval| approval.id == self.id.trim());
         if let Some((approval, wanted)) = approval.as_ref().and_then(|it| Some((it, it.wanted.as_ref()?))) {
-            return requests::approve(session, approval, wanted, &self.more);
+            return requests::approve(session, approval, wanted, &self.more, self.preview);
+        }
+        if self.preview {
+            return Err(
+                format!("{} is no open request for a card; `quiver approvals` lists them", self.id).into()
+            );
         }
         if !self.more.is_empty() {
             return Err("only a request for a card takes further arguments; leave them out".into());

@@ -4,7 +4,7 @@ use std::{path::Path, process::Command};
 
 use wire::{ask::Wanted, view::Approval};
 
-use crate::{Result, session::Session};
+use crate::{Result, output, session::Session};
 
 /// MCP servers that an agent can ask for by a word, as the arguments of `quiver add mcp NAME`.
 const READY: [(&str, &[&str]); 3] = [
@@ -19,8 +19,29 @@ const READY: [(&str, &[&str]); 3] = [
         ],
     ),
     ("library-docs", &["--url=https://mcp.context7.com/mcp"]),
-    ("code-graph", &["--", "npx", "-y", "@colbymchenry/codegraph", "serve", "--mcp"]),
+    (
+        "code-graph",
+        &[
+            "--env=DO_NOT_TRACK=1",
+            "--env=CODEGRAPH_NO_UPDATE_CHECK=1",
+            "--",
+            "npx",
+            "-y",
+            "-p",
+            "@colbymchenry/codegraph",
+            "node",
+            "-e",
+            INDEX_THEN_SERVE,
+        ],
+    ),
 ];
+/// CodeGraph answers only for a folder that it has indexed. A long index goes on behind the server, which has
+/// only so long to start.
+const INDEX_THEN_SERVE: &str = concat!(
+    r#"const run = (words, stdio) => child_process.spawn("codegraph", words, {stdio}); let server; "#,
+    r#"const serve = () => server ??= run(["serve", "--mcp"], "inherit").on("exit", process.exit); "#,
+    r#"run(["init"], ["ignore", 2, 2]).on("exit", serve); setTimeout(serve, 20000)"#,
+);
 const SOURCE_BYTES: usize = 500;
 
 /// The arguments of the `quiver` command that adds the card. The agent's words are only ever values in it.
@@ -69,6 +90,7 @@ pub(crate) fn approve(
     approval: &Approval,
     wanted: &Wanted,
     more: &[String],
+    only_shows: bool,
 ) -> Result<()> {
     // `owner/repo` could also be a folder here, whose files the agent would then get to read.
     if let Some(source) = wanted.options.get("source").filter(|it| it.contains('/') && Path::new(it).exists())
@@ -77,6 +99,9 @@ pub(crate) fn approve(
     }
     let mut words = command(wanted)?;
     words.splice(3..3, more.iter().cloned());
+    if only_shows {
+        return session.show(&words, || output::line(format_args!("quiver {}", words.join(" "))));
+    }
     let flags =
         [(session.json, "--json"), (session.yes, "--yes"), (session.despite_warnings, "--despite-warnings")];
     let status = Command::new(std::env::current_exe()?)

@@ -45,6 +45,12 @@ pub(crate) struct Options {
     /// The package serves HTTP at this address, inside its sandbox, as in http://127.0.0.1:3000/mcp
     #[arg(long, value_name = "URL", conflicts_with = "registry")]
     listens: Option<String>,
+    /// If the arguments propose any path, print those and stop. The page shows them, and then passes --give
+    #[arg(long, hide = true)]
+    propose: bool,
+    /// Accept this proposed path, by its real name, even if it has a warning
+    #[arg(long, hide = true)]
+    give: Vec<PathBuf>,
 }
 
 /// A server as the user described it, on its way to being a card.
@@ -123,6 +129,7 @@ impl Options {
             keys: Keys(program.secrets.into_iter().zip(values).collect()),
             set: pairs(&self.set)?,
             listens: self.listens.clone(),
+            paths: Paths { only_proposes: self.propose, accepted: self.give.clone(), ..Paths::default() },
             folder,
             read: process.read.iter().map(|path| user.absolute(path)).collect(),
             limits: process.limits(),
@@ -176,6 +183,7 @@ impl Wish {
         let given: Vec<_> =
             self.folder.iter().chain(&self.read).filter_map(|path| path.canonicalize().ok()).collect();
         self.paths.found.retain(|path| !given.iter().any(|known| path.starts_with(known)));
+        self.paths.stop_to_propose()?;
         let (folders, files) = self.paths.offer(session, name.as_str(), self.is_agreed);
         let read: Vec<_> = self.read.into_iter().chain(files).collect();
         let _held = match recipe {

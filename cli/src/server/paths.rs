@@ -2,7 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::json;
+
 use crate::{
+    Result,
     add::folder,
     output,
     program::{reads::is_system, user::User},
@@ -15,6 +18,10 @@ pub(crate) struct Paths {
     pub(crate) found: Vec<PathBuf>,
     /// Those that are not there.
     pub(crate) lost: Vec<String>,
+    /// The page asks the user, so the command stops at them.
+    pub(crate) only_proposes: bool,
+    /// Those that the user has accepted there, with their warnings in view.
+    pub(crate) accepted: Vec<PathBuf>,
 }
 
 impl Paths {
@@ -62,6 +69,15 @@ impl Paths {
         }
     }
 
+    pub(crate) fn stop_to_propose(&self) -> Result<()> {
+        if !self.only_proposes || self.found.is_empty() {
+            return Ok(());
+        }
+        let row = |path: &PathBuf| json!({"path": path, "is_folder": path.is_dir(), "warnings": folder::warnings(path)});
+        output::json(&json!({"proposed": Vec::from_iter(self.found.iter().map(row))}).to_string());
+        Err("nothing was changed; accept the proposed paths with --give".into())
+    }
+
     /// The folders and the files that the user gives. With `is_agreed`, the user has seen the list and said yes.
     /// Neither that nor `--yes` gives a path that has a warning.
     pub(crate) fn offer(
@@ -78,6 +94,7 @@ impl Paths {
             warnings.iter().for_each(|warning| output::warn(format_args!("warning: {warning}")));
             let question = format!("Give {name} {gift}?");
             let answer = match warnings.is_empty() {
+                _ if self.accepted.contains(path) => Some(true),
                 true if is_agreed => Some(true),
                 true => session.offer(&question),
                 false => session.ask_in_person(&question),

@@ -1,9 +1,6 @@
 //! What the page may ask of the kernel, and which commands it may run.
 
-use std::{
-    io::{self, Write},
-    process::{Command, Output, Stdio},
-};
+use std::process::Command;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use wire::{
@@ -15,7 +12,7 @@ use wire::{
     web::{Event, Ran},
 };
 
-use super::socket::Out;
+use super::{running::Running, socket::Out};
 use crate::Result;
 
 /// The commands that have logic of their own, and end by themselves.
@@ -102,6 +99,7 @@ pub(super) async fn ask(home: Home, page: Out, request: Request, payload: String
 pub(super) async fn run(
     home: Home,
     page: Out,
+    running: Running,
     workspace: Option<Name>,
     arguments: Vec<String>,
     input: String,
@@ -115,17 +113,8 @@ pub(super) async fn run(
     let mut command = Command::new(std::env::current_exe()?);
     command.arg("--json").args(workspace.map(|name| format!("--workspace={name}"))).args(arguments);
     let input = BASE64_STANDARD.decode(input)?;
-    let done = tokio::task::spawn_blocking(move || finish(command, &input)).await??;
+    let done = running.finish(command, input, &page).await?;
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     let ran = Ran { ok: done.status.success(), stdout: text(&done.stdout), stderr: text(&done.stderr) };
     page.send(Event::Ran(ran)).await
-}
-
-fn finish(mut command: Command, input: &[u8]) -> io::Result<Output> {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let stdin = child.stdin.take();
-    std::thread::scope(|scope| {
-        scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
-        child.wait_with_output()
-    })
 }

@@ -10,6 +10,7 @@ mod live;
 mod login;
 mod page;
 mod picker;
+mod running;
 mod socket;
 mod terminal;
 mod view;

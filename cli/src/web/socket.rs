@@ -24,7 +24,7 @@ use wire::{
     web::{Event, Order},
 };
 
-use super::{export, jobs, live, login, picker, terminal, view};
+use super::{export, jobs, live, login, picker, running::Running, terminal, view};
 use crate::{Result, add};
 
 /// Jobs that one page may have open. Each terminal on the screen is one.
@@ -50,6 +50,7 @@ impl Out {
 struct Job {
     task: JoinHandle<()>,
     terminal: Option<terminal::Handle>,
+    command: Option<Running>,
 }
 
 impl Drop for Job {
@@ -117,7 +118,9 @@ impl Jobs {
     fn start(&mut self, out: Out, order: Order) -> std::result::Result<(), String> {
         let (home, page) = (self.home.clone(), out.clone());
         match order {
-            Order::Cancel => drop(self.open.remove(&out.job)),
+            Order::Cancel => {
+                self.open.remove(&out.job).iter().flat_map(|job| &job.command).for_each(Running::cancel)
+            }
             Order::Resize(size) => {
                 self.terminal(out.job, |terminal| terminal.send(Input::Resize(size).into()))
             }
@@ -127,7 +130,9 @@ impl Jobs {
                 self.spawn(out, None, jobs::ask(home, page, request, payload))?
             }
             Order::Run { workspace, arguments, input } => {
-                self.spawn(out, None, jobs::run(home, page, workspace, arguments, input))?
+                let (job, running) = (out.job, Running::default());
+                self.spawn(out, None, jobs::run(home, page, running.clone(), workspace, arguments, input))?;
+                self.open.entry(job).and_modify(|job| job.command = Some(running));
             }
             Order::Warnings(path) => self.spawn(out, None, async move {
                 let path = add::folder::real(&path).unwrap_or(path);
@@ -167,7 +172,7 @@ impl Jobs {
                 .send(work.await.map_or_else(|error| Event::Failed(error.to_string()), |()| Event::Done))
                 .await;
         });
-        self.open.insert(job, Job { task, terminal });
+        self.open.insert(job, Job { task, terminal, command: None });
         Ok(())
     }
 
