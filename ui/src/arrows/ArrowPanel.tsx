@@ -7,6 +7,7 @@ import type { ArrowView, CardView, Wish } from "../client/wire";
 import { attempt, Button, Checkbox, Choice, IconButton, Panel, Section, Visible } from "../controls";
 import { clock } from "../i18n";
 import { selectArrow, useCards, useShownArrows, useView } from "../shell/view";
+import { ArrowOrigin } from "../team";
 import { changeArrow, removeArrow } from "./actions";
 import { Flows } from "./Flows";
 import { Gives, Outcome, preview, wishFor } from "./preview";
@@ -50,6 +51,7 @@ export function ArrowPanel() {
       <div className="gives">
         <Gives arrow={arrow} />
       </div>
+      <ArrowOrigin arrow={arrow} />
       {!isPast && from && to && (
         <Narrowing key={JSON.stringify(arrow.terms)} arrow={arrow} from={from} to={to} />
       )}

@@ -86,8 +86,7 @@ export async function removeArrow(arrow: ArrowView): Promise<boolean> {
 }
 
 /** The keyboard's way to draw an arrow. */
-export function chooseTarget(from: CardView) {
-  const targets = currentCards().filter(({ id }) => id !== from.id);
+export function chooseTarget(from: CardView, targets = currentCards().filter(({ id }) => id !== from.id)) {
   openPalette(
     t.connectPrompt(from.name),
     targets.map((to) => ({

@@ -5,7 +5,7 @@ import { useAnswer } from "../client/hooks";
 import { ask, duration, folderWarnings, ref } from "../client/kernel";
 import type { ArrowView, CardView, Connected, Reached, Terms, Wish } from "../client/wire";
 import { Notice, Said, Visible } from "../controls";
-import { currentArrows, currentCards, useArrows, useCards, useEnds } from "../shell/view";
+import { currentArrows, currentCards, useArrows, useCards, useEnds, useView } from "../shell/view";
 import { gives, lastStepGives } from "./gives";
 import { t } from "./strings";
 
@@ -34,18 +34,22 @@ export async function preview(from: CardView, to: CardView, wish: Wish): Promise
   return { ...connected, warnings, existing: currentArrows().find(({ id }) => id === connected.arrow.id) };
 }
 
-export function Gives({ arrow }: { arrow: ArrowView }) {
+/** `among` are the cards of its workspace, which need not be the open one. */
+export function Gives({ arrow, among }: { arrow: ArrowView; among?: CardView[] }) {
+  const ends = useEnds();
   return (
     <p>
       <strong>{arrow.from}</strong> {t.gets}
-      <Visible text={gives(arrow, useEnds())} />
+      <Visible text={gives(arrow, among ?? ends)} />
       {t.fullStop}
     </p>
   );
 }
 
-export function StepGives({ reached }: { reached: Reached }) {
-  return <Visible text={lastStepGives(reached, useArrows(), useCards())} />;
+export function StepGives({ reached, workspace }: { reached: Reached; workspace?: string }) {
+  const translated = lastStepGives(reached, useArrows(), useCards());
+  const isOpen = useView((view) => !workspace || view.workspace === workspace);
+  return <Visible text={isOpen ? translated : reached.gives} />;
 }
 
 const LENDS = 6;

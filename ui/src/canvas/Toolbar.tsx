@@ -5,6 +5,7 @@ import { Button, IconButton } from "../controls";
 import { allKinds } from "../kinds";
 import { addCard } from "../kinds/AddCard";
 import { showPast, useView } from "../shell/view";
+import { PauseButton } from "../team/pause";
 import { fit } from "./camera";
 import { tidy, zoomIn, zoomOut, zoomToFull } from "./commands";
 import { redo, undo, useHistory } from "./history";
@@ -36,6 +37,7 @@ export function ViewControls() {
         <IconButton icon={Undo2} label={t.undo} keys="mod+z" disabled={!canUndo} onClick={undo} />
         <IconButton icon={Redo2} label={t.redo} keys="mod+shift+z" disabled={!canRedo} onClick={redo} />
         <IconButton icon={WandSparkles} label={t.tidy} keys="t" onClick={tidy} />
+        <PauseButton />
       </div>
       <div className="view-controls floating" role="group" aria-label={t.view}>
         <IconButton icon={Minus} label={t.zoomOut} keys="-" onClick={zoomOut} />

@@ -4,6 +4,7 @@ import type { XYPosition } from "@xyflow/react";
 import {
   Map as MapIcon,
   Plus,
+  Store,
   Redo2,
   Scan,
   SquareDashed,
@@ -15,6 +16,8 @@ import {
 
 import { chooseArrow, removeArrow } from "../arrows/actions";
 import type { CardView, Place } from "../client/wire";
+import { openCatalog } from "../catalog/open";
+import { t as catalog } from "../catalog/strings";
 import { attempt } from "../controls";
 import { cardActions, enter, removeCards } from "../frame/actions";
 import { allKinds, kindOf } from "../kinds";
@@ -48,8 +51,13 @@ export function tidy() {
   fit(cards);
 }
 
-export const addCommands = (at?: XYPosition): Command[] =>
+const kindCommands = (at?: XYPosition): Command[] =>
   allKinds().map((kind) => ({ title: kind.words.label, icon: kind.icon, run: () => addCard(kind, at) }));
+
+export const addCommands = (at?: XYPosition): Command[] => [
+  ...kindCommands(at),
+  { title: catalog.fromCatalog, icon: Store, run: () => openCatalog(at) },
+];
 
 function reshape(change: (place: Place) => Partial<Place>) {
   stopFollowing();
@@ -156,7 +164,7 @@ export function useCanvasCommands() {
         group: t.addCard,
         run: () => openPalette(t.addCard, addCommands()),
       },
-      ...addCommands().map((command) => ({ ...command, title: t.add(command.title), group: t.addCard })),
+      ...kindCommands().map((command) => ({ ...command, title: t.add(command.title), group: t.addCard })),
     ],
     [],
     2,

@@ -63,7 +63,18 @@ export function readLog(
   return start({ Ask: { request: { Log: wholeQuery(query) }, payload: "" } }, { event, end: onEnd }).cancel;
 }
 
+/** Follows a command while it runs. */
+export interface Watch {
+  /** Is given the way to end the command. Returns what is called when that has ended. */
+  started(cancel: () => void): () => void;
+  /** A line of standard error. */
+  line(text: string): void;
+  /** The command now waits for the user to log in there. */
+  login(url: string): void;
+}
+
 export interface RunOptions {
+  watch?: Watch;
   workspace?: string;
   /** Standard input. */
   input?: string | Blob;
@@ -79,12 +90,52 @@ function base64(input: Blob): Promise<string> {
 }
 
 /** Runs `quiver --json WORDS`, whether or not it succeeds. cli/src/web/jobs.rs lists the commands. */
-export async function command(words: string[], { workspace, input }: RunOptions = {}): Promise<Ran> {
+export async function command(words: string[], { workspace, input, watch }: RunOptions = {}): Promise<Ran> {
   const encoded = input ? await base64(new Blob([input])) : "";
-  return once({ Run: { workspace: workspace ?? null, arguments: words, input: encoded } }, "Ran");
+  const order = { Run: { workspace: workspace ?? null, arguments: words, input: encoded } };
+  return watch ? watched(order, watch) : once(order, "Ran");
 }
 
-export const failureOf = (ran: Ran) => new Error(ran.stderr.replace(/^(quiver|error): /m, "").trim());
+export class Cancelled extends Error {}
+
+const LOGIN_LINE = /^\{"login_url".*\n/;
+
+/** What was shown as progress is left out of the result, but for warnings and notes. */
+function watched(order: Order, watch: Watch): Promise<Ran> {
+  return new Promise((resolve, reject) => {
+    let ran: Ran | undefined;
+    const job = start(order, {
+      event: (event) => (ran = "Ran" in event ? event.Ran : ran),
+      bytes(bytes) {
+        const line = new TextDecoder().decode(bytes.subarray(1)).trimEnd();
+        if (bytes[0] === 1) watch.login((JSON.parse(line) as { login_url: string }).login_url);
+        else watch.line(line);
+      },
+      end(failure) {
+        ended();
+        if (failure || !ran) return reject(failure ?? unexpected());
+        const lines = ran.stderr.split("\n");
+        const cause = lines.findIndex((line) => /^(quiver|error): /.test(line));
+        const kept = lines.filter((line, at) => at >= cause || /^(warning|note): /.test(line));
+        resolve({ ok: ran.ok, stdout: ran.stdout.replace(LOGIN_LINE, ""), stderr: kept.join("\n") });
+      },
+    });
+    const ended = watch.started(() => {
+      job.cancel();
+      reject(new Cancelled());
+    });
+  });
+}
+
+export class CommandFailure extends Error {
+  readonly ran: Ran;
+  constructor(ran: Ran) {
+    super(ran.stderr.replace(/^(quiver|error): /m, "").trim());
+    this.ran = ran;
+  }
+}
+
+export const failureOf = (ran: Ran) => new CommandFailure(ran);
 
 /** Runs a command that must succeed, and parses what it prints. */
 export async function run<Printed>(words: string[], options?: RunOptions): Promise<Printed> {

@@ -44,6 +44,8 @@ export const CardNode = memo(function CardNode({ data: { card }, selected }: Nod
         inert={isYetToCome}
         data-reached={isReached || undefined}
         data-aim={aim}
+        data-canvas-mode={card.canvas_mode || undefined}
+        data-paused={card.paused || undefined}
       >
         {isTile ? (
           <Tile card={card} />

@@ -4,6 +4,7 @@ import { Fragment, type ReactNode, useState } from "react";
 import { StepGives } from "../arrows/preview";
 import { useReach } from "../arrows/reach";
 import { makeRoom, nodeOf, reveal } from "../canvas/camera";
+import { Versions } from "../catalog/Versions";
 import { Warnings } from "../client/confirmed";
 import { useAnswer } from "../client/hooks";
 import { ask } from "../client/kernel";
@@ -14,6 +15,7 @@ import { kindOf } from "../kinds";
 import { KindIcon } from "../kinds/KindIcon";
 import { Boundary } from "../shell/Boundary";
 import { currentCards, useCard, useView } from "../shell/view";
+import { Team } from "../team";
 import { t } from "./strings";
 
 /** The panel's width, with its margins. */
@@ -57,6 +59,8 @@ export function Details() {
       )}
       {card.confinement && <InForce card={card} confinement={card.confinement} />}
       <Reaches />
+      <Team card={card} />
+      <Versions card={card} />
       <Boundary>{Settings && <Settings card={card} />}</Boundary>
       {card.command.length > 0 && (
         <Section title={t.program}>

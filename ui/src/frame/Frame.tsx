@@ -4,12 +4,14 @@ import { Ellipsis, Maximize2, Minimize2, RotateCw, ShieldAlert, ShieldCheck, Shi
 import { type KeyboardEvent, memo } from "react";
 
 import { nodeOf } from "../canvas/camera";
+import { Verified } from "../catalog/Verified";
 import type { CardView } from "../client/wire";
 import { Button, IconButton, isComposing, Notice, Said } from "../controls";
 import { kindOf } from "../kinds";
 import { KindIcon } from "../kinds/KindIcon";
 import { Boundary } from "../shell/Boundary";
 import { expand, openDetails } from "../shell/view";
+import { TeamMarks } from "../team";
 import { openCardMenu, restart } from "./actions";
 import { StatusBadge } from "./status";
 import { t } from "./strings";
@@ -46,6 +48,8 @@ export const Frame = memo(function Frame({ card, expanded, hasBody }: FrameProps
       >
         <KindIcon kind={card.kind} />
         <h2 className="truncate">{card.name}</h2>
+        <TeamMarks card={card} />
+        <Verified card={card} />
         <StatusBadge card={card} />
         <Boundary>{Head && <Head card={card} />}</Boundary>
         <span className="grow" />

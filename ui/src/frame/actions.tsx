@@ -10,6 +10,7 @@ import type { CardView } from "../client/wire";
 import { attempt, confirm, type MenuItem, openMenu } from "../controls";
 import { kindOf } from "../kinds";
 import { expand, openAudit, openDetails, selectCards, useView } from "../shell/view";
+import { pauseItems } from "../team/pause";
 import { removeWithClone } from "./clone";
 import { t } from "./strings";
 
@@ -59,6 +60,7 @@ export function cardActions(card: CardView): MenuItem[][] {
       { title: t.showInLog, icon: ScrollText, run: () => openAudit({ card: card.name }) },
     ],
     [
+      ...pauseItems(card),
       ...(canRestart ? [{ title: t.restart, icon: RotateCw, run: () => restart(card) }] : []),
       {
         title: t.remove,

@@ -1,6 +1,7 @@
 import { useLive } from "../client/live";
 import type { CardView } from "../client/wire";
 import type { Tone } from "../controls";
+import { t as team } from "../team/strings";
 import { t } from "./strings";
 
 const ACTIVITY_TONES = {
@@ -21,6 +22,7 @@ export function useStatus(card: CardView): { tone: Tone; words: string } | null 
   const isStopped = useLive(({ link }) => link === "kernel-gone" && card.command.length > 0);
   const tones = { starting: "plain", restarting: "warn", failed: "bad" } as const;
   if (isStopped) return { tone: "plain", words: t.stopped };
+  if (card.paused) return { tone: "warn", words: team.paused };
   if (card.state !== "ready") return { tone: tones[card.state], words: t.states[card.state] };
   if (isAsking) return { tone: "warn", words: t.awaitsApproval };
   if (card.problem && card.restarts === 0) return { tone: "warn", words: t.hasProblem };

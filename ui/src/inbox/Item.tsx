@@ -4,7 +4,10 @@ import {
   Globe,
   type LucideIcon,
   MessageCircleQuestion,
+  PackagePlus,
   ShieldQuestion,
+  Spline,
+  TriangleAlert,
 } from "lucide-react";
 import { useId, useLayoutEffect, useRef, useState } from "react";
 
@@ -18,18 +21,26 @@ import { kindOf } from "../kinds";
 import { useView } from "../shell/view";
 import { Answers, type Option } from "./Answers";
 import { Arguments, LongText } from "./Arguments";
+import { ArrowRequest, CardRequest } from "./Requests";
 import { t } from "./strings";
 import { headline, type Thing } from "./waiting";
 
 /** Changed tools that are drawn at a time. */
 const TOOLS = 20;
-const ICONS: Partial<Record<Approval["kind"], LucideIcon>> = { site: Globe, tools: FileDiff };
+const ICONS: Partial<Record<Approval["kind"], LucideIcon>> = {
+  site: Globe,
+  tools: FileDiff,
+  arrow: Spline,
+  card: PackagePlus,
+  notice: TriangleAlert,
+};
 
 function options({ id, kind }: Approval): Option[] {
   const say = (answer: Answer) => () => tell({ Answer: { id, answer } });
   const yes = (title: string): Option => ({ title, variant: "primary", run: say("Once") });
   const deny = { title: t.deny, run: say("Deny") };
   const hour = { title: t.hour, run: say({ For: duration(3600) }) };
+  if (kind === "notice") return [{ title: t.dismiss, run: say("Once") }];
   if (kind === "call") {
     return [deny, yes(t.once), { ...hour, tip: t.hourTip }, { title: t.always, run: say("Always") }];
   }
@@ -42,6 +53,8 @@ function options({ id, kind }: Approval): Option[] {
 function Question({ approval }: { approval: Approval }) {
   const { kind, tool, summary, changes } = approval;
   const [shown, setShown] = useState(TOOLS);
+  if (approval.wanted) return <CardRequest approval={approval} wanted={approval.wanted} />;
+  if (kind === "arrow" && approval.arrow) return <ArrowRequest approval={approval} arrow={approval.arrow} />;
   const explained: Partial<Record<Approval["kind"], string>> = { site: t.siteMeans, tools: t.toolsMeans };
   return (
     <>

@@ -39,9 +39,12 @@ export function useThings(): Thing[] {
 /** Holds only names, which Quiver has checked. A desktop may read markup in a notification. */
 export function headline(thing: Thing): string {
   if ("agent" in thing) return (thing.agent.activity ? t.needsInput : t.wantsAttention)(thing.agent.name);
-  const { kind, from, to } = thing.approval;
+  const { kind, from, to, arrow } = thing.approval;
   if (kind === "call") return t.wantsTool(from, to ?? "");
   if (kind === "site") return t.wasRefused(from, to ?? "");
+  if (kind === "arrow" && arrow) return t.wantsArrow(from, arrow.from, arrow.to);
+  if (kind === "card") return t.wantsCard(from, to ?? "");
+  if (kind === "notice") return t.noticeOf(from);
   return kind === "tools" ? t.changedTools(from) : t.asks(from);
 }
 

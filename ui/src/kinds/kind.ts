@@ -1,6 +1,7 @@
 import type { LucideIcon } from "lucide-react";
 import type { ComponentType, ReactNode } from "react";
 
+import type { RunOptions, Watch } from "../client/kernel";
 import type { CardView } from "../client/wire";
 import type { MenuItem } from "../controls";
 
@@ -13,14 +14,14 @@ export interface BodyProps extends CardProps {
   expanded: boolean;
 }
 
-interface Adding {
+export interface Adding {
   words: string[];
   input?: string;
 }
 
 export interface AddProps {
   /** Adds the card from a form that has its `name`. */
-  submit(form: FormData): Promise<unknown>;
+  submit(form: FormData, watch?: Watch): Promise<unknown>;
   onClose(): void;
 }
 
@@ -63,5 +64,7 @@ export interface Kind {
     Dialog?: ComponentType<AddProps>;
     /** The words after `quiver add KIND NAME`, and standard input. It may throw a reason to show. */
     command(form: FormData): Adding | Promise<Adding>;
+    /** Runs that command, if it can stop at more than warnings. Returns null if the user does not go on. */
+    run?(words: string[], options: RunOptions): Promise<CardView | null>;
   };
 }

@@ -4,6 +4,7 @@ import { ReactFlowProvider } from "@xyflow/react";
 
 import { Audit } from "../audit";
 import { Canvas } from "../canvas/Canvas";
+import { Catalog } from "../catalog";
 import { useLive } from "../client/live";
 import { Confirmations, Menus, Toasts, Tooltip } from "../controls";
 import { Inbox } from "../inbox";
@@ -29,6 +30,7 @@ export function App() {
         <Boundary>
           <Audit />
         </Boundary>
+        <Catalog />
         <AddCardDialog />
         <Palette />
         <Shortcuts />

@@ -7,11 +7,14 @@ import {
   PanelLeft,
   ScrollText,
   Search,
+  Store,
   Sun,
 } from "lucide-react";
 import { memo, type ReactNode } from "react";
 
 import { reveal } from "../canvas/camera";
+import { openCatalog } from "../catalog/open";
+import { t as catalog } from "../catalog/strings";
 import { useIsLive } from "../client/live";
 import type { CardView } from "../client/wire";
 import { IconButton, Keys, openMenu } from "../controls";
@@ -57,6 +60,7 @@ export function Sidebar() {
       { title: t.search, keys: "mod+k", hidden: true, run: () => openPalette() },
       { title: t.inbox, group: t.app, icon: Inbox, keys: "i", run: toggleInbox },
       { title: t.audit, group: t.app, icon: ScrollText, keys: "l", run: toggleAudit },
+      { title: catalog.catalog, group: t.app, icon: Store, run: () => openCatalog() },
       { title: t.toggleSidebar, group: t.app, icon: PanelLeft, keys: "mod+b", run: toggleSidebar },
       ...themes().map((item) => ({ ...item, group: t.app, hint: t.theme })),
       ...languages().map((item) => ({ ...item, group: t.app, icon: Languages, hint: t.language })),
@@ -78,6 +82,7 @@ export function Sidebar() {
         {waiting > 0 && <span className="sidebar-count">{waiting}</span>}
       </Link>
       <Link icon={ScrollText} title={t.audit} isOn={isAuditOpen} onClick={toggleAudit} />
+      <Link icon={Store} title={catalog.catalog} onClick={() => openCatalog()} />
       <div className="sidebar-lists">
         <Workspaces />
         {isWide && <Cards />}

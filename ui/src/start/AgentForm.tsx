@@ -7,8 +7,10 @@ import { useState } from "react";
 import { Warnings } from "../client/confirmed";
 import { useAnswer } from "../client/hooks";
 import { readFolder, run } from "../client/kernel";
-import { confirm, Notice, Said, Visible } from "../controls";
+import { Checkbox, confirm, Notice, Said, Visible } from "../controls";
+import { usePreset } from "../kinds/preset";
 import { typed } from "../kinds/words";
+import { t as team } from "../team/strings";
 import { Access } from "./Access";
 import { type Cli, type FoundToolchain, ranked } from "./clis";
 import { FolderPicker } from "./FolderPicker";
@@ -56,11 +58,14 @@ export function Fields({
   isFirst?: boolean;
 }) {
   const [picked, pick] = useState<string>();
+  // A helper that was asked for has that CLI, and the folders that the request names.
+  const { cli: asked, canvasMode } = usePreset();
   if (!found) return <Looking error={error} />;
-  const clis = found.clis.filter((cli) => cli.installed);
+  const clis = found.clis.filter((cli) => cli.installed && (!asked || cli.id === asked));
+  if (asked && clis.length === 0) return <Looking error={new Error(t.notInstalled(asked))} />;
   const id = picked ?? clis[0]?.id ?? EXTERNAL;
   const cli = clis.find((cli) => cli.id === id);
-  const options = [...clis, ...(isFirst ? [] : [{ id: EXTERNAL, name: t.external, version: null }])];
+  const options = [...clis, ...(isFirst || asked ? [] : [{ id: EXTERNAL, name: t.external, version: null }])];
   return (
     <>
       <fieldset className="start-clis">
@@ -81,7 +86,10 @@ export function Fields({
       </fieldset>
       {cli ? (
         <>
-          <FolderPicker required={Boolean(isFirst)} />
+          {!asked && <FolderPicker required={Boolean(isFirst)} />}
+          {canvasMode && (
+            <Checkbox name="canvas-mode" label={team.canvasMode} hint={team.means} defaultChecked />
+          )}
           <Access key={cli.id} cli={cli} toolchains={found.toolchains} onLogin={lookAgain} />
         </>
       ) : (
@@ -101,7 +109,7 @@ export async function agentCommand(form: FormData): Promise<{ words: string[]; i
   ];
   if (!cli) throw new Error(t.looking);
   if (cli === EXTERNAL) return { words: ["--external"] };
-  const words = [`--cli=${cli}`, "--yes"];
+  const words = [`--cli=${cli}`, "--yes", ...(form.has("canvas-mode") ? ["--canvas-mode"] : [])];
   if (path) {
     const folder = await readFolder(path);
     const body = <Warnings warnings={folder.warnings} />;

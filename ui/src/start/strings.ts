@@ -53,6 +53,7 @@ export const t = strings({
     unconfined: "Cards cannot be confined here yet",
     unconfinedAbout: "Quiver starts no agent that it cannot confine. Notes and boards work meanwhile.",
     fix: "Fix",
+    notInstalled: (cli: string) => `The CLI ${cli} is not installed. Install it, or deny the request.`,
   },
   ru: {
     title: "Запустите агента",
@@ -108,6 +109,7 @@ export const t = strings({
     unconfined: "Здесь пока нельзя изолировать карточки",
     unconfinedAbout: "Без изоляции Quiver не запускает агентов. Заметки и доски работают и сейчас.",
     fix: "Решение",
+    notInstalled: (cli) => `CLI ${cli} не установлен. Установите его или отклоните запрос.`,
   },
   zh: {
     title: "启动一个智能体",
@@ -161,5 +163,6 @@ export const t = strings({
     unconfined: "此处尚无法隔离卡片",
     unconfinedAbout: "无法隔离时，Quiver 不会启动智能体。笔记和看板仍可使用。",
     fix: "解决方法",
+    notInstalled: (cli) => `未安装 CLI ${cli}。请先安装，或拒绝该请求。`,
   },
 });

@@ -1,25 +1,30 @@
+import { Store } from "lucide-react";
+
+import { openCatalog } from "../../catalog/open";
 import { ref, tell } from "../../client/kernel";
-import { attempt, Checkbox, Section } from "../../controls";
+import { attempt, Button, Checkbox, Section } from "../../controls";
+import { ModeSwitch } from "../../team";
 import type { CardProps } from "../kind";
 import { t } from "./strings";
 
-const SWITCHES = ["skip_approvals", "canvas_mode"] as const;
-
-/** What an adapter can turn on. The agent gets a change at its next start. */
 export function Settings({ card }: CardProps) {
-  if (!card.settings.cli) return null;
-  const set = (key: string, isOn: boolean) =>
-    attempt(tell({ Set: { card: ref(card), key, value: isOn ? "on" : null } }));
+  const skip = (isOn: boolean) =>
+    attempt(tell({ Set: { card: ref(card), key: "skip_approvals", value: isOn ? "on" : null } }));
   return (
     <Section title={t.settings}>
-      {SWITCHES.map((key) => (
+      {card.settings.cli && (
         <Checkbox
-          key={key}
-          {...t.switches[key]}
-          checked={card.settings[key] === "on"}
-          onChange={(event) => set(key, event.target.checked)}
+          {...t.skipApprovals}
+          checked={card.settings.skip_approvals === "on"}
+          onChange={(event) => skip(event.target.checked)}
         />
-      ))}
+      )}
+      <ModeSwitch card={card} />
+      <div>
+        <Button small icon={Store} onClick={() => openCatalog()}>
+          {t.findTools}
+        </Button>
+      </div>
     </Section>
   );
 }

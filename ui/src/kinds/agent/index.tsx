@@ -1,6 +1,7 @@
 import { Bot } from "lucide-react";
 
 import { agentCommand, AgentFields } from "../../start/AgentForm";
+import { modeItem } from "../../team";
 import type { Kind } from "../kind";
 import { Body } from "./Body";
 import { Settings } from "./Settings";
@@ -16,5 +17,6 @@ export const agent: Kind = {
   words: t,
   Body,
   Settings,
+  menu: (card) => [modeItem(card)],
   add: { Fields: AgentFields, command: agentCommand },
 };

@@ -61,16 +61,11 @@ export const t = strings({
     aboutPrices: (date: string) =>
       `Read from the agent's own logs. Costs are estimates, at the list prices of ${date}.`,
     settings: "Settings",
-    switches: {
-      skip_approvals: {
-        label: "Skip the CLI's own questions",
-        hint: "Arrows and Quiver's questions still hold.",
-      },
-      canvas_mode: {
-        label: "Canvas mode",
-        hint: "It loses its own shell and web tools, and has to use cards.",
-      },
+    skipApprovals: {
+      label: "Skip the CLI's own questions",
+      hint: "Arrows and Quiver's questions still hold.",
     },
+    findTools: "Find servers and skills",
   },
   ru: {
     label: "Агент",
@@ -131,13 +126,8 @@ export const t = strings({
     },
     aboutPrices: (date) => `По журналам самого агента. Стоимость оценена по ценам на ${date}.`,
     settings: "Настройки",
-    switches: {
-      skip_approvals: { label: "Без вопросов самого CLI", hint: "Стрелки и вопросы Quiver остаются в силе." },
-      canvas_mode: {
-        label: "Режим холста",
-        hint: "Вместо своей оболочки и веб-инструментов агент пользуется карточками.",
-      },
-    },
+    skipApprovals: { label: "Без вопросов самого CLI", hint: "Стрелки и вопросы Quiver остаются в силе." },
+    findTools: "Найти серверы и навыки",
   },
   zh: {
     label: "智能体",
@@ -193,9 +183,7 @@ export const t = strings({
     budgets: { day: "工作区今日预算", week: "工作区本周预算", month: "工作区本月预算", total: "工作区预算" },
     aboutPrices: (date) => `读取自智能体自己的日志。费用按 ${date} 的标价估算。`,
     settings: "设置",
-    switches: {
-      skip_approvals: { label: "跳过 CLI 自己的询问", hint: "箭头和 Quiver 的询问仍然有效。" },
-      canvas_mode: { label: "画布模式", hint: "它将失去自带的 shell 和网页工具，只能使用卡片。" },
-    },
+    skipApprovals: { label: "跳过 CLI 自己的询问", hint: "箭头和 Quiver 的询问仍然有效。" },
+    findTools: "查找服务器和技能",
   },
 });

@@ -6,8 +6,9 @@ import { Warnings } from "../../client/confirmed";
 import { command, failureOf } from "../../client/kernel";
 import { Checkbox, Field, FormDialog, Section } from "../../controls";
 import { Facts } from "../../frame/Details";
-import { freeName } from "../AddCard";
+import { NameField } from "../AddCard";
 import type { AddProps } from "../kind";
+import { usePreset } from "../preset";
 import { typed } from "../words";
 import { About, Offers } from "./About";
 import { byRisk, type Manifest } from "./manifest";
@@ -39,17 +40,18 @@ async function check(source: string): Promise<Review> {
 
 export function addWords(form: FormData) {
   const grants = form.getAll("grant").map((id) => `--grant=${String(id)}`);
-  return {
-    words: [`--hash=${typed(form, "hash")}`, ...grants, ...targets(form), "--", typed(form, "source")],
-  };
+  const source = form.has("listed") ? [`--verified=${typed(form, "source")}`] : ["--", typed(form, "source")];
+  return { words: [`--hash=${typed(form, "hash")}`, ...grants, ...targets(form), ...source] };
 }
 
 export function AddForm({ submit, onClose }: AddProps) {
   const [review, setReview] = useState<Review>();
+  const preset = usePreset();
   if (review) {
     return (
       <FormDialog key="review" title={t.review} action={t.add} submit={submit} onClose={onClose}>
         <Reviewed {...review} />
+        {preset.isListed && review.source === preset.source && <input type="hidden" name="listed" />}
       </FormDialog>
     );
   }
@@ -61,7 +63,13 @@ export function AddForm({ submit, onClose }: AddProps) {
     <FormDialog title={t.label} action={t.next} submit={read} onClose={onClose}>
       <p className="muted">{t.about}</p>
       <Field label={t.source} hint={t.sourceHint}>
-        <input name="source" required data-autofocus placeholder="owner/repo/folder" />
+        <input
+          name="source"
+          required
+          data-autofocus
+          defaultValue={preset.source}
+          placeholder="owner/repo/folder"
+        />
       </Field>
     </FormDialog>
   );
@@ -74,16 +82,7 @@ function Reviewed({ source, tree_hash: hash, manifest, warnings }: Review) {
   return (
     <>
       <About manifest={manifest} />
-      <Field label={t.name}>
-        <input
-          name="name"
-          required
-          maxLength={64}
-          pattern="[^\-].*"
-          defaultValue={freeName(manifest.name)}
-          data-autofocus
-        />
-      </Field>
+      <NameField stem={manifest.name} />
       <Warnings warnings={warnings.map(sentence)} />
       <Section title={t.permissions}>
         <p className="small muted">{manifest.permissions.length > 0 ? t.permissionsMean : t.noPermissions}</p>

@@ -3,40 +3,68 @@ import { useState } from "react";
 
 import { Button, Field, IconButton, Notice, Visible } from "../../controls";
 import { currentCards, useCards } from "../../shell/view";
+import { usePreset } from "../preset";
+import { joinWords } from "../words";
+import { isAddress } from "./command";
 import { t } from "./strings";
 
 export function Fields() {
+  const preset = usePreset();
+  const [line, setLine] = useState(joinWords(preset.command ?? []));
   return (
     <>
       <Field label={t.command} hint={t.commandHint}>
-        <input name="command" className="mono" required placeholder="mcp-server-time --local-timezone UTC" />
+        <input
+          name="command"
+          className="mono"
+          required
+          placeholder="uvx mcp-server-time"
+          value={line}
+          onChange={(event) => setLine(event.target.value)}
+        />
       </Field>
-      <Field label={t.variables} hint={t.variablesHint}>
-        <textarea name="variables" className="mono" rows={1} />
-      </Field>
-      <Secrets />
-      <Field label={t.reads} hint={t.readsHint}>
-        <textarea name="reads" className="mono" rows={1} />
-      </Field>
-      <Progress />
+      {isAddress(line) ? <Address /> : <Program variables={preset.variables ?? []} />}
     </>
   );
 }
 
-function Secrets() {
+function Address() {
+  return (
+    <>
+      <Notice>{t.aboutRemote}</Notice>
+      <Secrets title={t.headers} example="Authorization: Bearer" hint={t.headersHint} />
+    </>
+  );
+}
+
+function Program({ variables }: { variables: string[] }) {
+  return (
+    <>
+      <Field label={t.variables} hint={t.variablesHint}>
+        <textarea name="variables" className="mono" rows={1} defaultValue={variables.join("\n")} />
+      </Field>
+      <Secrets title={t.secrets} example="API_KEY" hint={t.secretsHint} />
+      <Field label={t.reads} hint={t.readsHint}>
+        <textarea name="reads" className="mono" rows={1} />
+      </Field>
+    </>
+  );
+}
+
+function Secrets({ title, example, hint }: { title: string; example: string; hint: string }) {
   const [rows, setRows] = useState<number[]>([]);
   const plain = { className: "input mono", required: true, autoComplete: "off", spellCheck: false };
   return (
-    <div className="field" role="group" aria-label={t.secrets}>
+    <div className="field" role="group" aria-label={title}>
       <div className="row">
-        <span className="mcp-label grow">{t.secrets}</span>
+        <span className="mcp-label grow">{title}</span>
         <Button small icon={Plus} onClick={() => setRows([...rows, (rows.at(-1) ?? 0) + 1])}>
           {t.addSecret}
         </Button>
       </div>
       {rows.map((row) => (
         <div key={row} className="row">
-          <input {...plain} name="secret-name" aria-label={t.secretName} placeholder="API_KEY" autoFocus />
+          <input {...plain} name="secret-name" aria-label={t.secretName} placeholder={example} autoFocus />
           <input
             {...plain}
             name="secret-value"
@@ -52,7 +80,7 @@ function Secrets() {
           />
         </div>
       ))}
-      <p className="muted small">{t.secretsHint}</p>
+      <p className="muted small">{hint}</p>
     </div>
   );
 }
@@ -63,7 +91,7 @@ export const lastLines = (text: string) => text.trimEnd().split("\n").slice(-4).
 const show = (element: HTMLElement | null) => element?.scrollIntoView({ block: "center" });
 
 /** The server that is being added, from when its card is there until it is ready. */
-function Progress() {
+export function Starting() {
   const [before] = useState(() => new Set(currentCards().map(({ id }) => id)));
   const card = useCards().find(
     ({ id, kind, state }) => kind === "mcp" && state === "starting" && !before.has(id),

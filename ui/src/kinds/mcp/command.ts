@@ -1,4 +1,6 @@
+import type { Adding } from "../kind";
 import { splitWords, typed } from "../words";
+import { entryCommand } from "./Entry";
 import { t } from "./strings";
 
 const ASSIGNMENT = /^([A-Za-z_]\w*)=(.*)$/s;
@@ -13,8 +15,20 @@ const lines = (form: FormData, name: string) =>
 const looksSecret = (name: string, value: string) =>
   /(KEY|TOKEN|SECRET|PASSWORD)$/i.test(name) && new Blob([value]).size >= 6;
 
+/** A bundle's address is a command. */
+export const isAddress = (line: string) =>
+  /^\s*https?:\/\/\S*\s*$/i.test(line) && !/\.mcpb(#|\s*$)/.test(line);
+
 /** The form as words of `quiver add mcp NAME`. The values of secrets go on standard input alone. */
-export function command(form: FormData): { words: string[]; input: string } {
+export function command(form: FormData): Adding {
+  if (form.has("registry")) return entryCommand(form);
+  if (isAddress(typed(form, "command"))) {
+    const headers = form.getAll("secret-name").map((name) => `--secret-header=${String(name).trim()}`);
+    return {
+      words: [`--url=${typed(form, "command")}`, ...headers],
+      input: form.getAll("secret-value").join("\n"),
+    };
+  }
   const typedWords = splitWords(typed(form, "command"));
   const start = typedWords.findIndex((word) => !ASSIGNMENT.test(word));
   if (start < 0) throw new Error(t.noCommand);

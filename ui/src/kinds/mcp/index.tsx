@@ -1,7 +1,10 @@
 import "./mcp.css";
 
-import { Plug } from "lucide-react";
+import { LogIn, Plug } from "lucide-react";
 
+import { isRemote } from "../../catalog/Login";
+import { openLogin } from "../../catalog/open";
+import { t as catalog } from "../../catalog/strings";
 import { useLive } from "../../client/live";
 import type { CardView } from "../../client/wire";
 import { Button, Notice, Section, Visible } from "../../controls";
@@ -11,8 +14,10 @@ import type { BodyProps, CardProps, Kind } from "../kind";
 import { Holders, useHolders } from "../parts/Holders";
 import { Sheet } from "../parts/Sheet";
 import { joinWords } from "../words";
+import { AddServer } from "./AddServer";
 import { command } from "./command";
-import { Fields, lastLines } from "./Fields";
+import { lastLines } from "./Fields";
+import { install } from "./install";
 import { t } from "./strings";
 import { Tools } from "./Tools";
 
@@ -28,8 +33,23 @@ function Body({ card, expanded }: BodyProps) {
     <Sheet>
       <Changes card={card} />
       {isDown && <Output title={t.stderr} text={expanded ? lastWords : lastLines(lastWords)} isOpen />}
+      {isDown && isRemote(card) && (
+        <Button small icon={LogIn} onClick={() => openLogin(card)}>
+          {catalog.logIn}
+        </Button>
+      )}
       <div className="mcp-source">
-        {card.server && (
+        {card.package && (
+          <p className="mcp-entry">
+            <strong>
+              <Visible text={card.package.name} />
+            </strong>{" "}
+            <span className="muted">
+              <Visible text={`${card.package.version} · ${card.package.origin}`} />
+            </span>
+          </p>
+        )}
+        {!card.package && card.server && (
           <p data-tip={t.unchecked}>
             <strong>
               <Visible text={card.server.name} />
@@ -112,5 +132,6 @@ export const mcp: Kind = {
   Body,
   Summary,
   Settings,
-  add: { Fields, command },
+  menu: (card) => (isRemote(card) ? [{ title: catalog.logIn, icon: LogIn, run: () => openLogin(card) }] : []),
+  add: { Dialog: AddServer, command, run: install },
 };

@@ -2,9 +2,10 @@ import { useState } from "react";
 
 import { run } from "../../client/kernel";
 import { Field, FormDialog, Notice, Section, Visible } from "../../controls";
-import { freeName } from "../AddCard";
+import { NameField } from "../AddCard";
 import type { AddProps } from "../kind";
 import { Chips } from "../parts/Chips";
+import { usePreset } from "../preset";
 import { typed } from "../words";
 import { t } from "./strings";
 
@@ -43,7 +44,7 @@ function Review({ report }: { report: Report }) {
 
 /** The first press shows the skill. The second adds it, if its files still have the hash that was shown. */
 export function AddSkill({ submit, onClose }: AddProps) {
-  const [source, setSource] = useState("");
+  const [source, setSource] = useState(usePreset().source ?? "");
   const [checked, setChecked] = useState<{ source: string; report: Report }>();
   const report = checked?.source === source ? checked.report : undefined;
   async function go(form: FormData) {
@@ -60,18 +61,15 @@ export function AddSkill({ submit, onClose }: AddProps) {
   return (
     <FormDialog title={t.label} action={report ? t.add : t.review} submit={go} onClose={onClose}>
       <p className="muted">{t.about}</p>
-      <Field label={t.name}>
-        <input
-          name="name"
-          required
-          maxLength={64}
-          pattern="[^\-].*"
-          defaultValue={freeName("skill")}
-          data-autofocus
-        />
-      </Field>
+      <NameField stem="skill" />
       <Field label={t.source} hint={t.sourceHint}>
-        <input name="source" className="mono" required onChange={(event) => setSource(event.target.value)} />
+        <input
+          name="source"
+          className="mono"
+          required
+          value={source}
+          onChange={(event) => setSource(event.target.value)}
+        />
       </Field>
       {report && <Review report={report} />}
     </FormDialog>

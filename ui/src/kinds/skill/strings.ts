@@ -4,7 +4,6 @@ export const t = strings({
   en: {
     label: "Skill",
     about: "Instructions and scripts that a connected agent loads when they apply.",
-    name: "Name",
     source: "Source",
     sourceHint: "A folder's full path, a git URL, owner/repo/folder, or a skills.sh id.",
     review: "Review",
@@ -19,7 +18,6 @@ export const t = strings({
   ru: {
     label: "Скилл",
     about: "Инструкции и скрипты, которые подключённый агент загружает, когда они нужны.",
-    name: "Имя",
     source: "Источник",
     sourceHint: "Полный путь к папке, адрес git, owner/repo/папка или идентификатор на skills.sh.",
     review: "Просмотреть",
@@ -34,7 +32,6 @@ export const t = strings({
   zh: {
     label: "技能",
     about: "已连接的智能体在适用时加载的说明和脚本。",
-    name: "名称",
     source: "来源",
     sourceHint: "文件夹的完整路径、git 地址、owner/repo/文件夹，或 skills.sh 标识。",
     review: "审阅",
