@@ -22,7 +22,7 @@ const GIT_WARNING: &str =
 pub(crate) struct Connect {
     a: Name,
     b: Name,
-    /// Give only reading: of a folder, a note or a terminal's screen
+    /// Give only reading: of a folder, a note, a terminal's screen or a site with a token
     #[arg(long)]
     read_only: bool,
     /// Give only these tools
@@ -40,13 +40,22 @@ pub(crate) struct Connect {
     /// Let the card write the .git folders in a folder, which are otherwise read-only
     #[arg(long)]
     git_write: bool,
+    #[command(flatten)]
+    narrowing: crate::credential::Narrowing,
 }
 
 impl Connect {
     pub(crate) async fn run(self, session: &Session) -> Result<()> {
-        let Self { a, b, read_only, tools, ask, allow, lasts, git_write } = self;
+        let Self { a, b, read_only, tools, ask, allow, lasts, git_write, narrowing } = self;
         let tools = tools.map(|names| names.iter().map(|name| name.trim().into()).collect());
-        let wish = Wish { read_only, tools, ask: (ask || allow).then_some(ask), lasts, git_write };
+        let wish = Wish {
+            read_only,
+            tools,
+            ask: (ask || allow).then_some(ask),
+            lasts,
+            git_write,
+            scope: narrowing.into(),
+        };
         let connect = async |preview| -> Result<Connected> {
             let request = Request::Connect {
                 from: session.card(a.clone()),
@@ -70,6 +79,11 @@ impl Connect {
             session.confirm(&warnings(folder.and_then(|card| card.path).as_deref(), git_write))?;
         }
 
+        let has_token = arrow.gift == Gift::Site && {
+            let cards = session.status(Some(session.workspace()), false).await?.cards;
+            cards.iter().any(|card| card.name == arrow.to && card.credential.is_some())
+        };
+
         let mut connected = connect(false).await?;
         let ArrowView { from, to, .. } = &connected.arrow;
         if !session.json {
@@ -79,15 +93,19 @@ impl Connect {
                 show_steps(&connected.lends);
             }
         }
-        if connected.restart_owed && arrow.gift == Gift::Folder {
-            if session.offer(&format!("{from} gets the folder at its next start. Restart it now?"))
+        if arrow.gift == Gift::Site && !has_token {
+            output::warn(format_args!("note: {}", crate::credential::CAN_UPLOAD));
+        }
+        if connected.restart_owed && (arrow.gift == Gift::Folder || has_token) {
+            let what = if has_token { "site" } else { "folder" };
+            if session.offer(&format!("{from} gets the {what} at its next start. Restart it now?"))
                 == Some(true)
             {
                 status::check_started(session, &lifecycle::restart(session, from.clone()).await?)?;
                 connected.restart_owed = false;
             } else {
                 let restart = session.command(&format!("restart {from}"));
-                output::warn(format_args!("{from} gets the folder at its next start: `{restart}`"));
+                output::warn(format_args!("{from} gets the {what} at its next start: `{restart}`"));
             }
         }
         session.show(&connected, || ())

@@ -63,6 +63,8 @@ pub(crate) enum Command {
     Revoke(crate::card::Revoke),
     /// Show or change a community card's settings
     Settings(crate::card::Settings),
+    /// Replace a site's token, from a prompt or standard input
+    Token { site: Name },
     /// Draw an arrow between two cards, or change the one that is there
     Connect(arrows::Connect),
     /// Remove an arrow, and return when nothing can use it any more
@@ -191,6 +193,7 @@ impl Command {
             Self::Grant(grant) => grant.run(session).await?,
             Self::Revoke(revoke) => revoke.run(session).await?,
             Self::Settings(settings) => settings.run(session).await?,
+            Self::Token { site } => crate::credential::replace(session, site).await?,
             Self::Connect(connect) => connect.run(session).await?,
             Self::Disconnect { a, b } => {
                 session.tell(Request::Disconnect { from: session.card(a), to: b }).await?

@@ -106,6 +106,7 @@ fn kernel() -> Result<()> {
         ambient: ambient(),
         network: network::settings(),
         certificates: network::certificates,
+        equip: crate::credential::equip,
         keyring: keyring::find,
         meter: crate::usage::meter,
         prices: crate::usage::prices::load,

@@ -14,6 +14,7 @@ mod check;
 mod clis;
 mod commands;
 mod console;
+mod credential;
 mod doctor;
 mod errand;
 mod fetch;

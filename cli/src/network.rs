@@ -9,7 +9,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use wire::{canvas::Toolchain, host::Network, plan::FILES};
+use wire::{
+    canvas::Toolchain,
+    host::Network,
+    plan::{FILES, Plan},
+};
 
 const PROXY_VARIABLES: [&str; 4] = ["http_proxy", "https_proxy", "all_proxy", "no_proxy"];
 
@@ -51,6 +55,14 @@ pub(crate) fn certificates() -> String {
 /// the user's files, which often hold a private key too.
 pub(crate) fn certificate_toolchain() -> Toolchain {
     toolchain(&variable)
+}
+
+/// Makes them trust one more authority too.
+pub(crate) fn trust(plan: &mut Plan, authority: &str) {
+    plan.files.entry(BUNDLE.into()).or_insert_with(certificates).push_str(authority);
+    for name in REPLACING.into_iter().chain([ADDING]).filter(|name| !name.ends_with("_DIR")) {
+        plan.env.entry(name.into()).or_insert_with(|| format!("{FILES}/{BUNDLE}"));
+    }
 }
 
 fn variable(name: &str) -> Option<OsString> {

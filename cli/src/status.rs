@@ -218,6 +218,7 @@ fn summary(card: &CardView) -> String {
         }
         None if !card.hosts.is_empty() => {
             output::joined(card.hosts.iter().map(wire::site::Rule::in_words), ", ")
+                + card.credential.as_ref().map_or("", |_| ", with a token")
         }
         None => card.command.join(" "),
     }

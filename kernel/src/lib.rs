@@ -50,6 +50,9 @@ use crate::{
     shared::Shared,
 };
 
+/// Readies a sandbox's plan for its sites that have a token, and makes their certificates.
+pub type Equip = fn(&[Card], &mut wire::plan::Plan) -> Result<Vec<wire::credential::Front>, String>;
+
 pub struct Config {
     pub home: Home,
     pub kinds: Vec<Kind>,
@@ -59,6 +62,7 @@ pub struct Config {
     pub network: Network,
     /// Reads the certificates that the user trusts, as PEM.
     pub certificates: fn() -> String,
+    pub equip: Equip,
     pub keyring: FindKeyring,
     pub meter: fn(&Card) -> Meter,
     /// Reads the price list as it is now.

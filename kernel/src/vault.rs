@@ -1,6 +1,6 @@
 //! Secrets: in the system's keyring where there is one, and otherwise in a file that only its owner can read.
 //!
-//! Every method may block.
+//! Every method but [`Vault::site_token`] may block.
 
 use std::{
     collections::BTreeMap,
@@ -12,7 +12,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use wire::{canvas::Card, ids::CardId};
+use wire::{canvas::Card, credential::TOKEN, ids::CardId};
 
 use crate::mask::Masker;
 
@@ -59,6 +59,8 @@ struct Contents {
 pub(crate) struct Vault {
     path: PathBuf,
     contents: Mutex<Contents>,
+    /// The tokens of sites, once they have been stored or read.
+    site_tokens: Mutex<BTreeMap<CardId, String>>,
     find_keyring: FindKeyring,
     keyring: OnceLock<Option<Box<dyn Keyring>>>,
 }
@@ -77,11 +79,25 @@ impl Vault {
         let next = "repair it, or move it away and add the cards with secrets again";
         let contents =
             contents.map_err(|error| format!("cannot read {}: {error}; {next}", path.display()))?;
-        Ok(Self { path, contents: Mutex::new(contents), find_keyring, keyring: OnceLock::new() })
+        Ok(Self {
+            path,
+            contents: Mutex::new(contents),
+            site_tokens: Mutex::default(),
+            find_keyring,
+            keyring: OnceLock::new(),
+        })
     }
 
     fn contents(&self) -> MutexGuard<'_, Contents> {
         self.contents.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn site_tokens(&self) -> MutexGuard<'_, BTreeMap<CardId, String>> {
+        self.site_tokens.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn site_token(&self, site: CardId) -> Option<String> {
+        self.site_tokens().get(&site).cloned()
     }
 
     fn keyring(&self) -> Option<&dyn Keyring> {
@@ -114,7 +130,9 @@ impl Vault {
                     .or_default()
                     .insert(name.into(), (!in_keyring).then(|| value.into())),
             )
-        })
+        })?;
+        self.site_tokens().extend((name == TOKEN).then(|| (card, value.into())));
+        Ok(())
     }
 
     /// Reads a card's secrets. Those that are still in the file move to the keyring, if there is one now.
@@ -144,6 +162,9 @@ impl Vault {
             let value = value.ok_or_else(|| {
                 format!("the secret {name} is no longer stored; remove the card and add it again")
             })?;
+            if name == TOKEN {
+                self.site_tokens().entry(card.id).or_insert_with(|| value.clone());
+            }
             values.insert(name.clone(), value);
         }
         Ok(values)
@@ -160,6 +181,7 @@ impl Vault {
     }
 
     pub(crate) fn remove(&self, card: CardId, name: &str) -> Result<(), String> {
+        self.site_tokens().retain(|site, _| (*site, name) != (card, TOKEN));
         let stored =
             self.edit(|contents| contents.secrets.get_mut(&card.0).and_then(|secrets| secrets.remove(name)))?;
         match (stored, self.keyring()) {
@@ -169,6 +191,7 @@ impl Vault {
     }
 
     pub(crate) fn forget(&self, card: CardId) -> Result<(), String> {
+        self.site_tokens().remove(&card);
         let secrets = self.edit(|contents| {
             contents.tokens.remove(&card.0);
             contents.secrets.remove(&card.0).unwrap_or_default()

@@ -1,5 +1,7 @@
 //! The decision on each flow between two cards.
 
+pub mod requests;
+
 use std::net::IpAddr;
 
 use wire::{
@@ -390,8 +392,9 @@ pub fn may_dial(node: &Node, host: &Host) -> bool {
     node.may(if host.literal_addresses().is_empty() { grant::NETWORK } else { grant::NETWORK_LOCAL })
 }
 
+/// A site with a token gives no connection, only [`requests`].
 pub fn covers(site: &Node, host: &Host, port: u16) -> bool {
-    site.card.spec.hosts.iter().any(|rule| rule.covers(host, port))
+    site.card.spec.credential.is_none() && site.card.spec.hosts.iter().any(|rule| rule.covers(host, port))
 }
 
 #[cfg(test)]

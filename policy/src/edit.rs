@@ -93,6 +93,7 @@ pub fn check_new(canvas: &Canvas, card: &Card) -> Result<(), String> {
             limits::ALIAS_CHARS
         ));
     }
+    crate::scope::check_site(spec)?;
     match kind.gives {
         Some(Gift::Folder) if !spec.folder.as_ref().is_some_and(|path| path.is_absolute()) => {
             Err("a folder card needs an absolute path".into())
@@ -131,7 +132,15 @@ pub fn connect(
         excused: Default::default(),
         until: wish.lasts.map(|span| now.after(span)),
         git_write: wish.git_write,
+        scope: wish.scope.clone(),
     };
+    if to.card.spec.credential.is_some() && (from.is_guest() || from.kind.takes.contains(&Gift::Ports)) {
+        return Err(format!(
+            "{} cannot use a site with a token, which is for terminals, agents and servers; give it a plain site",
+            from.name()
+        ));
+    }
+    crate::scope::check(&terms.scope)?;
     check_terms(&served, to, gift, &terms, now)?;
     let (from, to) = (from.card.id, to.card.id);
     let before = canvas.arrow_between(from, to);
@@ -222,7 +231,15 @@ fn check_terms(served: &[&Node], to: &Node, gift: Gift, terms: &Terms, now: Time
         format!(
             "--ask cannot be enforced on {name}, which has no calls to ask about; use --for to limit it in time"
         )
-    } else if terms.read_only && gift != Gift::Folder && served.is_empty() {
+    } else if !terms.scope.is_any() && to.card.spec.credential.is_none() {
+        format!(
+            "--method and --path cannot be enforced on {name}, which is no site with a token; leave them out"
+        )
+    } else if terms.read_only
+        && gift != Gift::Folder
+        && served.is_empty()
+        && to.card.spec.credential.is_none()
+    {
         format!("--read-only cannot be enforced on {name}: whatever reaches it can send to it; leave it out")
     } else if terms.read_only && stranger.is_some() {
         format!(

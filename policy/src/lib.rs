@@ -11,6 +11,7 @@ pub mod delegate;
 pub mod edit;
 pub mod plan;
 pub mod reach;
+pub mod scope;
 #[cfg(test)]
 mod testing;
 pub mod tools;

@@ -69,6 +69,8 @@ fn gift_words(arrow: &Arrow, taker: &Node, to: &Node) -> String {
             (false, true) => "read-write, git folders too",
         };
         format!("the folder {} ({access})", path.display())
+    } else if let Some(words) = crate::scope::in_words(spec, terms) {
+        words
     } else if to.kind.gives == Some(Gift::Site) {
         format!("connections to {}", list(spec.hosts.iter().map(wire::site::Rule::in_words)))
     } else if !to.tools.known {

@@ -10,6 +10,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    credential::{Credential, Scope},
     ids::{ArrowId, CardId, Name},
     plan::Limits,
     site::{Host, Rule},
@@ -45,6 +46,7 @@ pub struct Spec {
     pub folder: Option<PathBuf>,
     /// A site's hosts.
     pub hosts: Vec<Rule>,
+    pub credential: Option<Credential>,
     /// The site is there for an agent's model.
     pub model_host: bool,
     /// The loopback port of an agent that runs outside Quiver.
@@ -188,6 +190,7 @@ pub struct Terms {
     pub until: Option<Time>,
     /// The `.git` folders inside a folder are writable too.
     pub git_write: bool,
+    pub scope: Scope,
 }
 
 /// Something of the user's that processes get without an arrow, once the user has accepted it.

@@ -218,6 +218,9 @@ pub struct Wish {
     #[cfg_attr(test, ts(as = "Option<crate::typescript::Duration>"))]
     pub lasts: Option<Duration>,
     pub git_write: bool,
+    #[serde(default)]
+    #[cfg_attr(test, ts(as = "Option<crate::credential::Scope>", optional))]
+    pub scope: crate::credential::Scope,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

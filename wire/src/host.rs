@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     ask::{Ask, Denial, Topic},
     canvas::{Card, Package, Service, Terms, Tool},
+    credential::{Front, Head, Token},
     ids::{CallId, CardId, Name},
     link::{self, Descriptors, Reader, Sender},
     site::{Host, Rule},
@@ -45,6 +46,8 @@ pub enum Down {
     /// With `resolve_here`, the name is not left to the user's proxy, which would hide its address.
     /// For a port of another card it comes with the connected socket, and nothing is dialled.
     Open { id: CallId, literal: Vec<IpAddr>, resolve_here: bool },
+    /// Allows an `Up::Request`, with its site's token. One that goes without a token gets `Open`.
+    Signed { id: CallId, literal: Vec<IpAddr>, token: Token },
     /// While there is a reason, further prompts wait.
     Hold(Option<String>),
     /// The end of an `Up::Ask`.
@@ -109,6 +112,13 @@ pub enum Up {
         host: Host,
         port: u16,
         how: String,
+    },
+    /// Asks for a tunnel that carries this one request, to a host of [`Network::fronts`].
+    Request {
+        id: CallId,
+        host: Host,
+        port: u16,
+        head: Head,
     },
     /// Ends a tunnel that `Down::Open` allowed. Each gets exactly one.
     Closed {
@@ -187,9 +197,11 @@ pub struct Start {
 pub struct Network {
     /// The user's `http_proxy`, `https_proxy`, `all_proxy` and `no_proxy`, with names in lower case.
     pub proxy_variables: Vec<(String, String)>,
-    /// The certificates that the user trusts, as PEM. Sent only with `secrets`.
+    /// The certificates that the user trusts, as PEM. Sent only where net-host itself speaks TLS.
     pub certificates: String,
     pub secrets: Vec<HeldSecret>,
+    /// The hosts for which it ends TLS.
+    pub fronts: Vec<Front>,
     /// A community card's secrets, by name.
     pub kept: Kept,
 }

@@ -7,6 +7,7 @@ pub mod ask;
 pub mod canvas;
 pub mod client;
 pub mod control;
+pub mod credential;
 pub mod fetch;
 pub mod grant;
 pub mod home;

@@ -75,6 +75,7 @@ pub struct CardView {
     pub secrets: Vec<String>,
     pub path: Option<PathBuf>,
     pub hosts: Vec<Rule>,
+    pub credential: Option<crate::credential::Credential>,
     /// Refused hosts that the user is not asked about.
     pub muted: Vec<Rule>,
     /// Its tools, as agents see them.

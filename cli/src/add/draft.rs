@@ -67,8 +67,12 @@ impl Draft {
         let mut peers = self.peers;
         for (stem, kind, spec) in folders.into_iter().chain(site) {
             let cards = session.status(Some(session.workspace()), false).await?.cards;
-            let is_same =
-                |card: &&CardView| card.kind == kind && card.path == spec.folder && card.hosts == spec.hosts;
+            let is_same = |card: &&CardView| {
+                card.kind == kind
+                    && card.path == spec.folder
+                    && card.hosts == spec.hosts
+                    && card.credential.is_none()
+            };
             if let Some(known) = cards.iter().find(is_same) {
                 peers.push(known.name.clone());
                 continue;
@@ -101,6 +105,7 @@ fn same_again(ArrowView { to, terms, .. }: ArrowView) -> Option<(Name, Wish)> {
         ask: Some(terms.ask),
         lasts,
         git_write: terms.git_write,
+        scope: terms.scope,
     };
     lasts.is_none_or(|left| !left.is_zero()).then_some((to, wish))
 }

@@ -47,6 +47,8 @@ pub(crate) enum Add {
         /// Add every public host, as the host '*' does. Loopback and private addresses stay out of reach
         #[arg(long)]
         any_public: bool,
+        #[command(flatten)]
+        options: crate::credential::SiteOptions,
     },
     /// An MCP server, confined. It gets its program, its runtime, a private home, and nothing else
     Mcp {
@@ -102,10 +104,14 @@ impl Add {
                 output::warn(format_args!("note: {}", browser_host::OWN_SANDBOX));
                 view
             }
-            Self::Site { name, mut hosts, ready, any_public } => {
+            Self::Site { name, mut hosts, ready, any_public, options } => {
                 hosts.extend(any_public.then(|| "*".into()));
-                let (spec, ready) = site(&hosts, ready)?;
-                let view = plain(name, "site", spec).await?;
+                let (mut spec, ready) = site(&hosts, ready)?;
+                let secrets = options.gather(&name, &mut spec)?;
+                let view = Draft { secrets, ..Draft::new(spec) }.add(session, name, "site").await?;
+                if view.credential.is_none() {
+                    output::warn(format_args!("note: {}", crate::credential::CAN_UPLOAD));
+                }
                 ready.follow_up(session).await?;
                 view
             }

@@ -79,7 +79,8 @@ impl Apply {
 fn ask_for_secrets(plan: &Plan) -> Result<Vec<Vec<String>>> {
     let labels = |new: &NewCard| -> Vec<_> {
         let secrets = new.card.spec.program.iter().flat_map(|program| &program.secrets);
-        secrets.map(|secret| format!("{} of {}", secret.name, new.card.name)).collect()
+        let token = new.card.spec.credential.as_ref().map(|_| crate::credential::label(&new.card.name));
+        secrets.map(|secret| format!("{} of {}", secret.name, new.card.name)).chain(token).collect()
     };
     let mut values = secrets::read(&plan.cards.iter().flat_map(labels).collect::<Vec<_>>())?.into_iter();
     let take = |new: &NewCard| {
@@ -98,6 +99,8 @@ async fn carry_out(session: &Session, mut plan: Plan<'_>, values: Vec<Vec<String
     if plan.cards.iter().any(|new| new.card.spec.program.is_some() && has_toolchains(new)) {
         toolchains::offer(&in_person).await?;
     }
+    let signers = plan.canvas.nodes().filter(|node| node.card.spec.credential.is_some());
+    let signers: Vec<Name> = signers.map(|node| node.name().clone()).collect();
     let mut to_restart: Vec<Name> = plan.restarts().into_iter().cloned().collect();
     let (mut cards, mut views): (Vec<_>, Vec<_>) = (plan.cards.drain(..).zip(values).collect(), Vec::new());
     cards.sort_by_key(|(new, _)| new.card.spec.program.is_some() || new.resolved.package.is_some());
@@ -122,7 +125,8 @@ async fn carry_out(session: &Session, mut plan: Plan<'_>, values: Vec<Vec<String
         let view =
             draft.add(session, card.name, &card.kind).await.map_err(|why| unfinished(at.fault("", why)))?;
         let lacks = |arrow: &NewArrow| {
-            arrow.gift == Gift::Folder || arrow.gift == Gift::Site && view.state != State::Ready
+            arrow.gift == Gift::Folder
+                || arrow.gift == Gift::Site && (view.state != State::Ready || signers.contains(&arrow.to))
         };
         if plan.arrows.iter().any(|arrow| arrow.from == view.name && lacks(arrow)) {
             to_restart.push(view.name);
@@ -151,7 +155,7 @@ async fn carry_out(session: &Session, mut plan: Plan<'_>, values: Vec<Vec<String
 }
 
 fn is_plain(wish: &Wish) -> bool {
-    !wish.read_only && !wish.git_write && wish.lasts.is_none()
+    !wish.read_only && !wish.git_write && wish.lasts.is_none() && wish.scope.is_any()
 }
 
 /// Returns the refusals.

@@ -28,6 +28,7 @@ const HIDDEN: &str = "PASSWORD";
 pub(super) fn describe(user: &User, card: &canvas::Card, notes: &mut Vec<String>) -> Card {
     let canvas::Card { name, kind, spec, .. } = card;
     let is_on = |key| spec.settings.get(key).is_some_and(|value| value == setting::ON);
+    let credential = spec.credential.clone().unwrap_or_default();
     let mut described = Card {
         name: name.to_string(),
         kind: kind.clone(),
@@ -38,6 +39,12 @@ pub(super) fn describe(user: &User, card: &canvas::Card, notes: &mut Vec<String>
         my_settings: spec.settings.contains_key(setting::PERSONAL),
         path: spec.folder.as_deref().map(|path| portable(user, path)),
         hosts: spec.hosts.iter().map(ToString::to_string).collect(),
+        token: spec.credential.is_some(),
+        user: credential.user,
+        variables: credential.variables,
+        read_only: credential.read_only,
+        methods: credential.scope.methods,
+        paths: credential.scope.paths,
         ..Card::default()
     };
     if kind == crate::card::KIND {

@@ -89,6 +89,8 @@ fn arrows(canvas: &Canvas, nodes: &[&Node]) -> Vec<Arrow> {
             read_only: terms.read_only,
             git_write: terms.git_write,
             tools: terms.tools.clone(),
+            methods: terms.scope.methods.clone(),
+            paths: terms.scope.paths.clone(),
             ask: (terms.ask || to.is_third_party() || from.is_guest() && to.gives() == Some(Gift::Tools))
                 .then_some(terms.ask),
             lasts: None,

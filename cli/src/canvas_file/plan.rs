@@ -325,7 +325,8 @@ fn wish(given: &format::Arrow, at: At, now: Time) -> Result<(Wish, Option<Time>)
     }
     let format::Arrow { read_only, git_write, ask, .. } = *given;
     let lasts = lasts.or(until.map(|until| now.until(until)));
-    Ok((Wish { read_only, git_write, ask, tools: given.tools.clone(), lasts }, until))
+    let scope = wire::credential::Scope { methods: given.methods.clone(), paths: given.paths.clone() };
+    Ok((Wish { read_only, git_write, ask, tools: given.tools.clone(), lasts, scope }, until))
 }
 
 /// Whether the arrow that is there already is the one that the file means. A span is not started again.

@@ -55,6 +55,9 @@ fn details(plan: &Plan, card: &Card) -> Vec<String> {
     let spec = &card.spec;
     let mut details = Vec::from_iter(spec.folder.as_ref().map(|path| path.display().to_string()));
     details.extend((!spec.hosts.is_empty()).then(|| output::joined(&spec.hosts, ", ")));
+    let signed = policy::scope::in_words(spec, &Default::default());
+    details
+        .extend(signed.map(|words| format!("asks you for a token, which no card sees, and gives {words}")));
     let Some((program, node)) = spec.program.as_ref().zip(plan.canvas.node(card.id)) else { return details };
 
     let verb = if spec.package.is_some() { "installs and runs" } else { "runs" };

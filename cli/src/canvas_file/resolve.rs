@@ -6,6 +6,7 @@ use clap::ValueEnum;
 use mcp_host::remote::Address;
 use wire::{
     canvas::{Package, Program, Spec},
+    credential::{Credential, Scope},
     plan::Limits,
     site::Rule,
 };
@@ -58,6 +59,10 @@ pub(super) fn resolve(user: &User, card: &Card, at: At) -> Result<Resolved> {
             let key = if card.hosts.is_empty() { "ready" } else { "hosts" };
             (resolved.spec, resolved.ready) =
                 add::site(&card.hosts, ready).map_err(|why| at.fault(key, why))?;
+            let Card { token, user, variables, read_only, methods, paths, .. } = card.clone();
+            let credential = Credential { user, variables, read_only, scope: Scope { methods, paths } };
+            crate::credential::declare(&mut resolved.spec, token, credential)
+                .map_err(|why| at.fault("token", why))?;
         }
         "agent" if card.external => {
             at.only("an external agent", |key| ["external", "canvas_mode"].contains(&key))?

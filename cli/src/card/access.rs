@@ -248,7 +248,11 @@ async fn provide(session: &Session, owner: &Name, wants: Vec<Want>, given: &mut 
         let (cards, kind) =
             (status(session).await?.cards, if spec.folder.is_some() { "folder" } else { "site" });
         let is_same = |card: &&CardView| {
-            card.kind == kind && !card.temporary && card.path == spec.folder && card.hosts == spec.hosts
+            card.kind == kind
+                && !card.temporary
+                && card.path == spec.folder
+                && card.hosts == spec.hosts
+                && card.credential.is_none()
         };
         let (card, made) = match cards.iter().find(is_same) {
             Some(known) => (known.id, false),

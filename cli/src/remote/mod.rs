@@ -212,7 +212,9 @@ pub(crate) fn address(command: &[String]) -> Option<Address> {
 async fn site_card(session: &Session, stem: &str, hosts: Vec<Rule>) -> Result<(Name, bool)> {
     let cards = session.status(None, false).await?.cards;
     let cards: Vec<_> = cards.into_iter().filter(|card| card.workspace == session.workspace()).collect();
-    if let Some(known) = cards.iter().find(|card| card.hosts == hosts && !card.temporary) {
+    if let Some(known) =
+        cards.iter().find(|card| card.hosts == hosts && card.credential.is_none() && !card.temporary)
+    {
         return Ok((known.name.clone(), false));
     }
     let name = policy::edit::free_name(stem, |name| cards.iter().any(|card| card.name.as_str() == name));

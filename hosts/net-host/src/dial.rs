@@ -16,9 +16,10 @@ use tokio::{
 use wire::{address, site::Host};
 
 use crate::{
-    gate::{Cut, Gate, Trouble, Way},
+    gate::{Cut, Gate, Trouble, Tunnel, Way},
     headers::HEAD_BYTES,
     outward::{self, Outward, Peer},
+    signed::Signed,
     socks,
     upstream::{Protocol, Upstream, Upstreams},
 };
@@ -45,6 +46,7 @@ pub(crate) enum Traffic {
 pub(crate) struct Dialer {
     pub(crate) gate: Arc<Gate>,
     upstreams: Upstreams,
+    signed: Vec<Arc<Signed>>,
 }
 
 /// The dialer, as the task of one client holds it.
@@ -62,6 +64,20 @@ impl Caller {
         how: &str,
     ) -> Result<Outward, Trouble> {
         let tunnel = self.dialer.gate.ask(target, how.to_owned(), &self.cut).await?;
+        self.dial_in(tunnel, target, traffic).await
+    }
+
+    /// What ends TLS for this target, if the card started with a token for it.
+    pub(crate) fn signed(&self, target: &Target) -> Option<Arc<Signed>> {
+        self.dialer.signed.iter().find(|signed| signed.target == *target).cloned()
+    }
+
+    pub(crate) async fn dial_in(
+        &self,
+        tunnel: Arc<Tunnel>,
+        target: &Target,
+        traffic: Traffic,
+    ) -> Result<Outward, Trouble> {
         let reached = timeout(CONNECT_TIME, self.dialer.reach(target, traffic, &tunnel.way)).await;
         match reached.unwrap_or_else(|_| Err(target.unreachable("no answer in time"))) {
             Ok((stream, peer)) => Ok(Outward { stream, tunnel, peer }),
@@ -71,8 +87,8 @@ impl Caller {
 }
 
 impl Dialer {
-    pub(crate) fn new(gate: Arc<Gate>, upstreams: Upstreams) -> Self {
-        Self { gate, upstreams }
+    pub(crate) fn new(gate: Arc<Gate>, upstreams: Upstreams, signed: Vec<Arc<Signed>>) -> Self {
+        Self { gate, upstreams, signed }
     }
 
     async fn reach(

@@ -47,6 +47,7 @@ pub(crate) struct Way {
     pub(crate) literal: Vec<IpAddr>,
     pub(crate) resolve_here: bool,
     pub(crate) socket: Mutex<Option<OwnedFd>>,
+    pub(crate) token: Option<wire::credential::Token>,
 }
 
 /// Leave to connect once. The kernel gets its `Closed` when the last holder, the outward socket among them,
@@ -70,12 +71,20 @@ impl Gate {
 
     /// Safe to cancel: a tunnel that nobody waits for is closed as soon as it is allowed.
     pub(crate) async fn ask(&self, target: &Target, how: String, cut: &Cut) -> Result<Arc<Tunnel>, Trouble> {
+        self.ask_with(|id| Up::Dial { id, host: target.host.clone(), port: target.port, how }, cut).await
+    }
+
+    pub(crate) async fn ask_with(
+        &self,
+        question: impl FnOnce(CallId) -> Up,
+        cut: &Cut,
+    ) -> Result<Arc<Tunnel>, Trouble> {
         let gone = || Trouble::Failed("the card is stopping".into());
         let place = self.kernel.reserve().await.map_err(|_| gone())?;
         let id = self.last_id.fetch_add(1, Relaxed) + 1;
         let (answer, answered) = oneshot::channel();
         lock(&self.asked).insert(id, Asked { answer, cut: cut.clone() });
-        place.send(Up::Dial { id, host: target.host.clone(), port: target.port, how }.into());
+        place.send(question(id).into());
         answered.await.map_err(|_| gone())?
     }
 

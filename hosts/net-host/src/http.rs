@@ -15,6 +15,7 @@ use crate::{
     proxy,
     relay::relay,
     service::Service,
+    signed::Signed,
 };
 
 const LOGGED_PATH_BYTES: usize = 200;
@@ -32,6 +33,8 @@ pub(crate) enum Session {
     Requests(Origin),
     /// HTTP ends with the current answer, and bytes are relayed from then on.
     Switched(Outward, Bytes),
+    /// The same, but we end the TLS that follows.
+    Signed(Arc<Signed>),
 }
 
 impl Session {
@@ -64,8 +67,11 @@ pub(crate) async fn serve(client: &mut TcpStream, caller: &Caller, mode: Mode) -
         Err(error) if error.is_parse() || error.is_timeout() => return Ok(()),
         Err(error) => return Err(io::Error::other(error)),
     }
-    let Session::Switched(mut outward, greeting) = std::mem::take(&mut *session.lock().await) else {
-        return Ok(());
+    let next = std::mem::take(&mut *session.lock().await);
+    let (mut outward, greeting) = match next {
+        Session::Switched(outward, greeting) => (outward, greeting),
+        Session::Signed(signed) => return signed.serve(client, early, caller).await,
+        Session::Nowhere | Session::Requests(_) => return Ok(()),
     };
     tokio::try_join!(outward.write_all(&early), client.write_all(&greeting))?;
     relay(client, &outward).await

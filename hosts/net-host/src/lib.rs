@@ -18,10 +18,12 @@ mod outward;
 mod proxy;
 mod relay;
 mod service;
+mod signed;
 mod socks;
 mod swap;
 mod upstream;
 
+pub use signed::issue;
 pub use wire::address::is_internal;
 
 use std::{io, sync::Arc};
@@ -55,7 +57,7 @@ pub async fn run() -> io::Result<()> {
         gate.tell(Up::Remark(fault.to_owned()));
     }
     let services = Service::all(network.clone());
-    let dialer = Arc::new(Dialer::new(gate.clone(), upstreams));
+    let dialer = Arc::new(Dialer::new(gate.clone(), upstreams, signed::Signed::all(&network)?));
     let listeners = Listeners::new(dialer.clone());
     let mut accepting = JoinSet::new();
     let mut loopbacks = Vec::new();
@@ -63,7 +65,10 @@ pub async fn run() -> io::Result<()> {
     while let Some(Frame { header, payload, mut descriptors }) = link.next().await? {
         match header {
             Down::Open { id, literal, resolve_here } => {
-                gate.open(id, Way { literal, resolve_here, socket: descriptors.into_iter().next().into() })
+                gate.open(id, Way { literal, resolve_here, socket: descriptors.pop().into(), token: None })
+            }
+            Down::Signed { id, literal, token } => {
+                gate.open(id, Way { literal, token: Some(token), ..Way::default() })
             }
             Down::Reply { id, .. } => gate.refuse(id, String::from_utf8_lossy(&payload).into_owned()),
             Down::Cancel { id } => gate.cut(id),

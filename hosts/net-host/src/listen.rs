@@ -106,10 +106,13 @@ async fn attend(mut client: TcpStream, door: Door, caller: &Caller) -> io::Resul
             }
         }
         Door::Service(service) => http::serve(&mut client, caller, Mode::Service(service)).await?,
-        Door::Loopback(target) => match caller.dial(&target, Traffic::Opaque, "TCP").await {
-            Ok(outward) => relay(&client, &outward).await?,
-            // Only the reset can tell the program. The cause is in the log.
-            Err(_) => return Ok(()),
+        Door::Loopback(target) => match caller.signed(&target) {
+            Some(signed) => signed.serve(&mut client, bytes::Bytes::new(), caller).await?,
+            None => match caller.dial(&target, Traffic::Opaque, "TCP").await {
+                Ok(outward) => relay(&client, &outward).await?,
+                // Only the reset can tell the program. The cause is in the log.
+                Err(_) => return Ok(()),
+            },
         },
     }
     disarm(&client);

@@ -20,7 +20,10 @@ pub(crate) async fn forward(
     let target = target(request.method(), request.uri()).map_err(Unanswered::Bad)?;
     if request.method() == Method::CONNECT {
         *session = Session::Nowhere;
-        *session = Session::Switched(caller.dial(&target, Traffic::Opaque, "CONNECT").await?, Bytes::new());
+        *session = match caller.signed(&target) {
+            Some(signed) => Session::Signed(signed),
+            None => Session::Switched(caller.dial(&target, Traffic::Opaque, "CONNECT").await?, Bytes::new()),
+        };
         return Ok(Response::new(headers::body(String::new())));
     }
     let mut origin = match session.reuse(&target).await {

@@ -194,7 +194,7 @@ pub(crate) fn spellings(value: &str) -> [String; 4] {
 }
 
 /// The token of `Basic` credentials, and the `user:password` that it stands for.
-fn basic_login(value: &HeaderValue) -> Option<(&str, Vec<u8>)> {
+pub(crate) fn basic_login(value: &HeaderValue) -> Option<(&str, Vec<u8>)> {
     let (scheme, token) = value.to_str().ok()?.split_once(' ')?;
     let login = BASE64.decode(token.trim()).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
     Some((token.trim(), login))

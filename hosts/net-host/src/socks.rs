@@ -39,6 +39,10 @@ pub(crate) async fn serve(client: &mut TcpStream, caller: &Caller) -> io::Result
         Ok(target) => target,
         Err(refusal) => return client.write_all(&refusal).await,
     };
+    if let Some(signed) = caller.signed(&target) {
+        client.write_all(&reply(GRANTED)).await?;
+        return signed.serve(client, bytes::Bytes::new(), caller).await;
+    }
     match caller.dial(&target, Traffic::Opaque, "SOCKS5").await {
         Ok(outward) => {
             client.write_all(&reply(GRANTED)).await?;

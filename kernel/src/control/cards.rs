@@ -12,6 +12,7 @@ use policy::{decide::Party, edit};
 use wire::{
     canvas::{Card, GUARDED, Spec},
     control::{CardRef, Connected, NewCard, Wish},
+    credential::TOKEN,
     host::{BUILTIN_PATH, THIRD_PARTY_PATH},
     ids::{CardId, Name},
     kind::Gift,
@@ -122,6 +123,11 @@ pub fn check_paths(spec: &Spec, home: &Path) -> Result<(), String> {
 
 /// Pairs each of a card's secrets with its value, if that can be kept secret.
 pub fn check_secrets(spec: &Spec, values: Vec<String>) -> Result<Vec<(String, String)>, String> {
+    if spec.credential.is_some() {
+        let token = values.concat();
+        check_secret(TOKEN, &token)?;
+        return Ok(vec![(TOKEN.into(), token)]);
+    }
     let Some(program) = &spec.program else { return Ok(Vec::new()) };
     if values.len() != program.secrets.len() {
         return Err("each secret needs one value".into());
@@ -140,6 +146,9 @@ pub fn check_secrets(spec: &Spec, values: Vec<String>) -> Result<Vec<(String, St
 }
 
 pub(super) fn check_secret(name: &str, value: &str) -> Result<(), String> {
+    if name == TOKEN && value.contains(char::is_control) {
+        return Err("a token is one line of text; give it again".into());
+    }
     if SECRET_BYTES.contains(&value.len()) && !value.contains('\0') {
         return Ok(());
     }

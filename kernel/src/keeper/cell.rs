@@ -22,6 +22,8 @@ pub(crate) struct Cell {
     /// The same, with what the card's kind added, and with the secrets that go in as variables.
     launch: Plan,
     spec: Spec,
+    /// The sites with a token whose certificates it trusts.
+    signers: Vec<CardId>,
     pub(super) setup: String,
     pub(super) secrets: Arc<Secrets>,
     network: Network,
@@ -31,20 +33,27 @@ pub(crate) struct Cell {
 
 impl Cell {
     pub(super) async fn open(post: &Post, due: Due) -> Result<Arc<Self>, String> {
-        let Due { card, memo, plan, loopbacks, .. } = due;
+        let Due { card, memo, plan, loopbacks, signers: sites, .. } = due;
         let plan = plan.ok_or_else(|| {
             format!("{} runs no program, so it has no sandbox; use a terminal card", card.name)
         })?;
         let (preparer, subject, bare) = (post.clone(), card.clone(), plan.clone());
-        let (mut launch, setup, secrets) =
-            crate::blocking(move || prepare(&preparer, &subject, &memo, bare)).await?;
+        let signers = sites.iter().map(|site| site.id).collect();
+        let prepared = crate::blocking(move || {
+            let (mut launch, setup, secrets) = prepare(&preparer, &subject, &memo, bare)?;
+            sites.iter().try_for_each(|site| preparer.shared.vault.secrets(site).map(drop))?;
+            let fronts =
+                if sites.is_empty() { Vec::new() } else { (preparer.shared.equip)(&sites, &mut launch)? };
+            Ok((launch, setup, secrets, fronts))
+        });
+        let (mut launch, setup, secrets, fronts) = prepared.await?;
         let (id, known) = (card.id, secrets.clone());
         post.shared.router.run(move |router| router.ledger.learn_secrets(id, known)).await;
         let login = post.shared.logins.join(&card).await?;
 
         let sandbox =
             Arc::new(post.shared.spawner().sandbox(&launch).await.map_err(|error| error.to_string())?);
-        let network = match Network::open(post, &card, sandbox.clone(), secrets.clone()).await {
+        let network = match Network::open(post, &card, sandbox.clone(), secrets.clone(), fronts).await {
             Ok(network) => network,
             Err(reason) => {
                 sandbox.kill().await;
@@ -68,6 +77,7 @@ impl Cell {
             plan,
             launch,
             spec: card.spec,
+            signers,
             setup,
             secrets,
             network,
@@ -98,6 +108,9 @@ impl Cell {
     pub(super) fn standing(&self, due: &Due) -> Standing {
         match due.plan.as_ref().map_or(Standing::Revoked, |plan| standing(&self.plan, plan)) {
             Standing::Current if launched_with(&self.spec) != launched_with(&due.card.spec) => {
+                Standing::Behind
+            }
+            Standing::Current if due.signers.iter().any(|site| !self.signers.contains(&site.id)) => {
                 Standing::Behind
             }
             other => other,

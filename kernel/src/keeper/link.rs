@@ -121,7 +121,12 @@ async fn listen(
                 let _ = output.take().map(|output| output.send(text));
                 continue;
             }
-            Up::Call { .. } | Up::Reply { .. } | Up::Cancel { .. } | Up::Dial { .. } | Up::Closed { .. } => {}
+            Up::Call { .. }
+            | Up::Reply { .. }
+            | Up::Cancel { .. }
+            | Up::Dial { .. }
+            | Up::Request { .. }
+            | Up::Closed { .. } => {}
             _ => {
                 paid_until = paid_until.max(Instant::now()) + CHATTER_INTERVAL;
                 if let Some(excess) = (paid_until - Instant::now()).checked_sub(CHATTER_BURST) {

@@ -19,6 +19,7 @@ use tokio::{
 };
 use wire::{
     canvas::Card,
+    credential::Front,
     host::{Channel, Down, HeldSecret, Start},
     ids::Name,
     kind::Role,
@@ -48,6 +49,7 @@ struct Gate {
     sandbox: Arc<Sandbox>,
     secrets: Arc<Secrets>,
     held: Vec<HeldSecret>,
+    fronts: Vec<Front>,
     /// The kernel only waits for these to be readable, which tokio's pipe type can do without accepting.
     listeners: BTreeMap<SocketAddr, (Channel, pipe::Receiver)>,
     ports: watch::Sender<BTreeSet<u16>>,
@@ -60,6 +62,7 @@ impl Network {
         card: &Card,
         sandbox: Arc<Sandbox>,
         secrets: Arc<Secrets>,
+        fronts: Vec<Front>,
     ) -> Result<Self, String> {
         let (post, name, ports) = (post.clone(), card.name.clone(), watch::Sender::default());
         let mut gate = Gate {
@@ -68,6 +71,7 @@ impl Network {
             sandbox,
             secrets,
             held: Vec::new(),
+            fronts,
             listeners: BTreeMap::new(),
             ports,
             host: None,
@@ -202,7 +206,8 @@ impl Gate {
         }
         let mut network = self.post.shared.network.clone();
         network.secrets = self.held.clone();
-        if self.held.iter().any(|secret| secret.service.tls) {
+        network.fronts = self.fronts.clone();
+        if !self.fronts.is_empty() || self.held.iter().any(|secret| secret.service.tls) {
             network.certificates = (self.post.shared.certificates)();
         }
         let start = Start {

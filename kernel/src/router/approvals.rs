@@ -325,8 +325,11 @@ impl Router {
     fn grant_site(&mut self, card: CardId, rule: Rule, port: u16, answer: Answer) -> Result<Effects, String> {
         let asker = self.canvas.node(card).ok_or("the card was removed")?.card.clone();
         let workspace = &asker.workspace;
-        let same =
-            |node: &&policy::Node| node.card.spec.hosts == [rule.clone()] && !node.card.spec.model_host;
+        let same = |node: &&policy::Node| {
+            node.card.spec.hosts == [rule.clone()]
+                && node.card.spec.credential.is_none()
+                && !node.card.spec.model_host
+        };
         let existing = self.canvas.nodes_in(workspace).find(same).map(|node| node.name().clone());
         let site = match existing {
             Some(name) => name,

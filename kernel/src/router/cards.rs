@@ -96,6 +96,8 @@ pub(crate) struct Due {
     pub(crate) plan: Option<Plan>,
     pub(crate) loopbacks: BTreeMap<SocketAddr, Host>,
     pub(crate) shelf: keeper::Stock,
+    /// Its sites that have a token.
+    pub(crate) signers: Vec<Card>,
 }
 
 impl Router {
@@ -282,7 +284,9 @@ impl Router {
             String::from_utf8_lossy(&self.ledger.store.get(card, Slot::Memo).unwrap_or_default()).into();
         let (loopbacks, shelf) =
             (plan::loopbacks(&self.canvas, node, now), plan::shelf(&self.canvas, node, now));
-        Ok(Due { card: node.card.clone(), memo, plan, loopbacks, shelf })
+        let sites = self.canvas.gifts(node, now).map(|(_, site)| &site.card);
+        let signers = sites.filter(|site| site.spec.credential.is_some()).cloned().collect();
+        Ok(Due { card: node.card.clone(), memo, plan, loopbacks, shelf, signers })
     }
 
     /// The status, with each card's sandbox for the caller to measure.
@@ -342,6 +346,7 @@ impl Router {
                 .collect(),
             path: spec.folder.clone(),
             hosts: spec.hosts.clone(),
+            credential: spec.credential.clone(),
             muted: node.muted.clone(),
             tools: node.tools.iter().map(|entry| entry.public_name.clone()).collect(),
             stderr: presence.stderr.text(),

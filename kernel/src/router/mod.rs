@@ -12,6 +12,7 @@ mod edits;
 mod guests;
 mod mutes;
 mod pins;
+mod requests;
 mod servers;
 mod tunnels;
 mod usage;
@@ -152,6 +153,9 @@ impl Router {
             (Duty::Calls, Party::Card(card), Up::Hide(tools)) => self.on_hide(card, tools),
             (Duty::Tunnels, Party::Card(card), Up::Dial { id: call, host, port, how }) => {
                 self.on_dial(id, call, card, (host, port), how);
+            }
+            (Duty::Tunnels, Party::Card(card), Up::Request { id: call, host, port, head }) => {
+                self.on_request(id, call, card, (host, port), head);
             }
             (Duty::Tunnels, _, Up::Closed { id: call, sent, received, end }) => {
                 self.on_closed(id, call, (sent, received), end)

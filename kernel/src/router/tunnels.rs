@@ -19,6 +19,8 @@ pub(super) struct Tunnel {
     arrow: ArrowId,
     host: Host,
     port: u16,
+    /// The one request that it carries with a token.
+    pub(super) request: Option<wire::credential::Head>,
     /// The record of its opening.
     entry: Entry,
     /// Set once it is being cut. Dropping it tells the one who waits for that.
@@ -38,9 +40,12 @@ impl Router {
         (host, port): (Host, u16),
         how: String,
     ) {
-        let Some(node) = self.canvas.node(card) else { return };
         let target = Rule::exact(host.clone(), port);
         let what = format!("{} to {target}", text::clip(&how, 256));
+        if self.refuse_unseen(&Wanted { at, id, card, host: host.clone(), port, what: what.clone() }) {
+            return;
+        }
+        let Some(node) = self.canvas.node(card) else { return };
         let Some(passage) = decide::dial(&self.canvas, node, &host, port, Time::now()) else {
             let servers = decide::servers(&self.canvas, node, &host, Time::now());
             if !servers.is_empty() {
@@ -75,7 +80,7 @@ impl Router {
             Ok(seq) => {
                 let entry = Entry { arrow: Some(arrow), follows: Some(seq), ..entry };
                 self.ports.entry(at).and_modify(|link| {
-                    _ = link.tunnels.insert(id, Tunnel { arrow, host, port, entry, cut: None })
+                    _ = link.tunnels.insert(id, Tunnel { arrow, host, port, request: None, entry, cut: None })
                 });
             }
             Err(reason) => {
@@ -128,7 +133,11 @@ impl Router {
         let now = Time::now();
         for link in self.ports.values_mut() {
             for (id, tunnel) in link.tunnels.iter_mut().filter(|(_, tunnel)| tunnel.cut.is_none()) {
-                if !decide::may_stay_open(&self.canvas, tunnel.arrow, &tunnel.host, tunnel.port, now) {
+                let may_stay = match &tunnel.request {
+                    Some(head) => decide::requests::may_go_on(&self.canvas, tunnel.arrow, head, now),
+                    None => decide::may_stay_open(&self.canvas, tunnel.arrow, &tunnel.host, tunnel.port, now),
+                };
+                if !may_stay {
                     link.outbox.push(Down::Cancel { id: *id });
                     tunnel.cut = Some(effects.await_or_close(&link.outbox));
                 }

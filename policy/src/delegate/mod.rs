@@ -49,6 +49,7 @@ fn narrowed(terms: &Terms, limit: &Terms) -> Terms {
         excused: Default::default(),
         until: terms.until.into_iter().chain(limit.until).min(),
         git_write: terms.git_write && limit.git_write && !read_only,
+        scope: crate::scope::narrowed(&terms.scope, &limit.scope),
     }
 }
 

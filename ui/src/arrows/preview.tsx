@@ -12,10 +12,10 @@ import { t } from "./strings";
 export const USUAL: Wish = { read_only: false, tools: null, ask: null, lasts: null, git_write: false };
 
 /** The wish that gives these terms again. One that has run out is refused by the kernel. */
-export function wishFor({ read_only, tools, ask, until, git_write }: Terms): Wish {
+export function wishFor({ read_only, tools, ask, until, git_write, scope }: Terms): Wish {
   const lasts =
     until === null ? null : duration(Math.max(0, Math.floor((Date.parse(until) - Date.now()) / 1000)));
-  return { read_only, tools, ask, lasts, git_write };
+  return { read_only, tools, ask, lasts, git_write, scope };
 }
 
 export interface Preview extends Connected {

@@ -26,6 +26,7 @@ export function served({ gift }: ArrowView, from: CardView, to: CardView) {
     /** That a stranger's tool only reads is its own claim. */
     canBeReadOnly:
       gift === "folder" ||
+      to.credential !== null ||
       (givers.length > 0 &&
         givers.every((card) => !isGuest(card) && card.tools.every((tool) => isOwn(card, tool)))),
   };

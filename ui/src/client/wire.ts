@@ -163,7 +163,7 @@ ports: Array<number>, command: Array<string>,
 /**
  * The names of its secrets.
  */
-secrets: Array<string>, path: string | null, hosts: Array<Rule>,
+secrets: Array<string>, path: string | null, hosts: Array<Rule>, credential: Credential | null,
 /**
  * Refused hosts that the user is not asked about.
  */
@@ -258,6 +258,16 @@ lends: Array<Reached>,
  * The card gets this only at its next start.
  */
 restart_owed: boolean, };
+
+export type Credential = {
+/**
+ * The token is this user's password in a `Basic` login.
+ */
+user: string | null,
+/**
+ * Further variables that hold the placeholder.
+ */
+variables: Array<string>, read_only: boolean, scope: Scope, };
 
 export type Diff = { agent: Name,
 /**
@@ -629,6 +639,15 @@ export type Response = "Done" | { "Failed": string } | { "Status": Status } | "C
  */
 export type Rule = string;
 
+/**
+ * The requests that a site with a token, or an arrow to one, is narrowed to. `None` is any.
+ */
+export type Scope = { methods: Array<string> | null,
+/**
+ * Each stands for itself and all that is below it.
+ */
+paths: Array<string> | null, };
+
 export type Secret = {
 /**
  * The variable that holds the value, or its placeholder.
@@ -675,7 +694,7 @@ folder: string | null,
 /**
  * A site's hosts.
  */
-hosts: Array<Rule>,
+hosts: Array<Rule>, credential: Credential | null,
 /**
  * The site is there for an agent's model.
  */
@@ -749,7 +768,7 @@ excused: { [key in string]: Time | null }, until: Time | null,
 /**
  * The `.git` folders inside a folder are writable too.
  */
-git_write: boolean, };
+git_write: boolean, scope: Scope, };
 
 /**
  * Milliseconds since 1970. In JSON it is RFC 3339 text, in UTC.
@@ -894,4 +913,4 @@ export type Wish = { read_only: boolean, tools: Array<string> | null,
 /**
  * `None` asks for third-party tools only.
  */
-ask: boolean | null, lasts: Duration | null, git_write: boolean, };
+ask: boolean | null, lasts: Duration | null, git_write: boolean, scope?: Scope, };

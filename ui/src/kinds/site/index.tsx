@@ -5,7 +5,7 @@ import { useState } from "react";
 
 import { useAnswer } from "../../client/hooks";
 import { run } from "../../client/kernel";
-import { Choice, Field, Notice, Said, Section } from "../../controls";
+import { Checkbox, Choice, Field, Notice, Said, Section } from "../../controls";
 import type { BodyProps, CardProps, Kind } from "../kind";
 import { Chips } from "../parts/Chips";
 import { Holders } from "../parts/Holders";
@@ -14,6 +14,7 @@ import { typed } from "../words";
 import { Connections } from "./Connections";
 import { hostInWords } from "./hosts";
 import { t } from "./strings";
+import { HasToken, NewToken, TokenFields, tokenWords } from "./Token";
 
 /** One row of `quiver sites --json`. */
 interface ReadySite {
@@ -37,7 +38,9 @@ function Body({ card, expanded }: BodyProps) {
     <Sheet>
       <div className="stack tight">
         <Chips items={card.hosts.map(hostInWords)} />
-        {card.hosts.some((host) => hostInWords(host) !== host) ? (
+        {card.credential ? (
+          <HasToken {...card.credential} />
+        ) : card.hosts.some((host) => hostInWords(host) !== host) ? (
           <Notice tone="warn">{t.aboutAnyPublic}</Notice>
         ) : (
           <CanUpload />
@@ -54,8 +57,9 @@ function Settings({ card }: CardProps) {
     <>
       <Section title={t.hosts}>
         <Chips items={card.hosts.map(hostInWords)} />
-        <p className="small muted">{t.ports}</p>
+        {!card.credential && <p className="small muted">{t.ports}</p>}
       </Section>
+      {card.credential && <NewToken card={card} />}
       <Holders card={card} />
     </>
   );
@@ -63,6 +67,7 @@ function Settings({ card }: CardProps) {
 
 function Fields() {
   const [chosen, choose] = useState("");
+  const [hasToken, setHasToken] = useState(false);
   const { value: sites, error } = useAnswer(() => run<ReadySite[]>(["sites"]), []);
   const site = sites?.find(({ name }) => name === chosen);
   const options = [["", t.own] as const, ...(sites ?? []).map(({ name }) => [name, name] as const)];
@@ -89,14 +94,25 @@ function Fields() {
           placeholder={"example.org\n*.example.org\nlocalhost:5432"}
         />
       </Field>
-      <CanUpload />
+      {!site && (
+        <Checkbox
+          label={t.withToken}
+          hint={t.withTokenHint}
+          checked={hasToken}
+          onChange={(event) => setHasToken(event.target.checked)}
+        />
+      )}
+      {hasToken && !site ? <TokenFields /> : <CanUpload />}
     </>
   );
 }
 
 function command(form: FormData) {
   const [ready, hosts] = [typed(form, "ready"), typed(form, "hosts").match(/\S+/g) ?? []];
-  return { words: [...(ready ? [`--ready=${ready}`] : []), "--", ...hosts] };
+  return {
+    words: [...(ready ? [`--ready=${ready}`] : []), ...tokenWords(form), "--", ...hosts],
+    input: typed(form, "token"),
+  };
 }
 
 export const site: Kind = {
