@@ -108,7 +108,7 @@ function Input({ question }: { question: Question }) {
   const placeholder = question.default ?? question.placeholder ?? undefined;
   const text: ComponentProps<"input"> = secret ? { type: "password" } : { placeholder, className: "mono" };
   return (
-    <Field label={key} hint={(description || more) && <Visible text={`${description} ${more}`.trim()} />}>
+    <Field label={key} hint={(description || more) && <Visible text={`${description}\n${more}`.trim()} />}>
       {secret || !(repeated || choices.length > 0) ? (
         <input {...props} {...text} />
       ) : repeated ? (
