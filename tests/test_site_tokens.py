@@ -232,6 +232,23 @@ def test_a_file_carries_all_but_the_token(quiver, hub):
     assert [status(quiver, f"https://hub.test/a/{name}") for name in "bc"] == ["200", "403"]
 
 
+def test_a_spawned_card_gets_no_more_of_the_site_than_its_maker_has(quiver, hub):
+    quiver.run("add", "site", "hub", "hub.test", "--token", input=TOKEN)
+    quiver.run("add", "agent", "lead", "--", "sleep", "infinity")
+    quiver.run("set", "lead", "--canvas-mode", "on", "--yes")
+    quiver.run("connect", "lead", "hub", "--path", "/a", "--yes")
+    spawn = json.dumps({"kind": "terminal", "name": "made"})
+    quiver.run("exec", "lead", "--", "/run/quiver/bin/quiver", "tool", "canvas_spawn_card", spawn)
+
+    def reached():
+        script = "for at in a/b a/c d; do curl -so /dev/null -w '%{http_code} ' https://hub.test/$at; done"
+        return quiver.sh("made", script).stdout.split()
+
+    assert reached() == ["200", "200", "403"]
+    quiver.run("connect", "lead", "hub", "--path", "/a/b", "--path", "/d")
+    assert reached() == ["200", "403", "403"]
+
+
 def test_what_cannot_be_enforced_is_refused_and_a_plain_site_says_what_it_allows(quiver):
     quiver.run("add", "terminal", "shell")
     assert "upload data to any account" in quiver.run("add", "site", "web", "a.test").stderr

@@ -1,4 +1,4 @@
-// What an arrow at a community card gives. That depends on its permissions, so this works from the kernel's sentence.
+// What an arrow at a community card, or to a site with a token, gives. This works from the kernel's sentence.
 
 import { translations } from "../i18n";
 
@@ -15,6 +15,16 @@ const CLAUSES: [english: RegExp, ru: string, zh: string][] = [
   [/^the tools (.+)$/, "инструменты $1", "工具 $1"],
   [/^its (\d+) tools$/, "все инструменты ($1)", "它的 $1 个工具"],
   [/^its tools, of which it has none now$/, "инструменты, которых сейчас нет", "它的工具（目前没有）"],
+  [/^requests to (\S+) with its token/, "запросы к $1 с его токеном", "带令牌发往 $1 的请求"],
+];
+/** What may follow that last clause. */
+// prettier-ignore
+const LIMITS: typeof CLAUSES = [
+  [/, read-only/, ", только чтение", "，只读"],
+  [/, only under /, ", только внутри ", "，仅限路径 "],
+  [/, only /, ", только ", "，仅限 "],
+  [/ or /g, " или ", " 或 "],
+  [/ nothing/g, " — ничего", " 无"],
 ];
 const words = translations({
   ru: { column: 1 as 1 | 2, gets: (name: string) => `; ${name} получает: ` },
@@ -30,5 +40,7 @@ export function messages(sentence: string): string | undefined {
     const clause = CLAUSES.find(([english]) => english.test(part));
     return at % 2 ? t.gets(part) : clause && part.replace(clause[0], clause[t.column]);
   });
-  return said.includes(undefined) ? undefined : said.join("");
+  if (said.includes(undefined)) return undefined;
+  const limits = sentence.startsWith("requests to ") ? LIMITS : [];
+  return limits.reduce((text, limit) => text.replace(limit[0], limit[t.column]), said.join(""));
 }
