@@ -209,4 +209,15 @@ mod tests {
         let nothing = narrowed(&under(&["/e"]), &limit);
         assert!(objection(false, &nothing, &head("GET", "/e")).is_some());
     }
+
+    #[test]
+    fn a_derived_arrow_is_within_its_source_only_if_its_scope_is() {
+        let terms = |scope| Terms { scope, ..Terms::default() };
+        let is_within = |ours, theirs| crate::delegate::is_within(&terms(ours), &terms(theirs));
+        assert!(is_within(under(&["/a/b.git", "/a/b/c"]), under(&["/a/b"])));
+        for wider in [Scope::default(), under(&["/a"]), under(&["/a/b", "/c"])] {
+            assert!(!is_within(wider, under(&["/a/b"])));
+        }
+        assert!(!is_within(Scope::default(), Scope { methods: Some(vec!["GET".into()]), paths: None }));
+    }
 }
