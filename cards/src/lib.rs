@@ -3,7 +3,9 @@
 #![forbid(unsafe_code)]
 
 mod board;
+pub mod command;
 mod kanban;
+pub mod key;
 mod merge;
 mod note;
 pub mod skill;
@@ -24,6 +26,8 @@ pub fn kinds() -> Vec<Kind> {
         sticky::kind(),
         resource("folder", Gift::Folder),
         resource("site", Gift::Site),
+        key::kind(),
+        command::kind(),
     ]
 }
 

@@ -77,6 +77,8 @@ impl Connect {
                 .into_iter()
                 .find(|card| card.name == arrow.to);
             session.confirm(&warnings(folder.and_then(|card| card.path).as_deref(), git_write))?;
+        } else if matches!(arrow.gift, Gift::Site | Gift::Tools) && !read_only {
+            session.confirm(add::outside::warning(&session.find(&arrow.to).await?).as_slice())?;
         }
 
         let has_token = arrow.gift == Gift::Site && {
@@ -93,11 +95,15 @@ impl Connect {
                 show_steps(&connected.lends);
             }
         }
-        if arrow.gift == Gift::Site && !has_token {
+        if arrow.gift == Gift::Site && !has_token && !session.find(to).await?.hosts.is_empty() {
             output::warn(format_args!("note: {}", crate::credential::CAN_UPLOAD));
         }
-        if connected.restart_owed && (arrow.gift == Gift::Folder || has_token) {
-            let what = if has_token { "site" } else { "folder" };
+        if connected.restart_owed && (matches!(arrow.gift, Gift::Folder | Gift::Key) || has_token) {
+            let what = match arrow.gift {
+                Gift::Site => "site",
+                Gift::Key => "key",
+                _ => "folder",
+            };
             if session.offer(&format!("{from} gets the {what} at its next start. Restart it now?"))
                 == Some(true)
             {

@@ -37,6 +37,10 @@ pub(crate) enum Part {
     FetchVerified {
         url: String,
     },
+    Tunnel {
+        host: wire::site::Host,
+        port: u16,
+    },
     Git {
         step: String,
     },
@@ -66,6 +70,7 @@ impl Part {
                 match crate::server::launch::run(&launcher, &command)? {}
             }
             Self::FetchVerified { url } => crate::card::catalogs::inside(&url)?,
+            Self::Tunnel { host, port } => crate::inside::tunnel::run(&host, port)?,
             Self::Git { step } => crate::worktree::inside::run(&step)?,
             Self::Remote(bridge) => bridge.run()?,
             Self::Files => block_on(async { Ok(card_host::files::serve().await?) })?,

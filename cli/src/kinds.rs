@@ -10,7 +10,7 @@ pub(crate) fn all() -> Vec<Kind> {
             prepare: Some(crate::server::launch::prepare),
         },
         gives: Some(Gift::Tools),
-        takes: &[Gift::Folder, Gift::Site],
+        takes: &[Gift::Folder, Gift::Site, Gift::Key],
         tools: Tools::ThirdParty,
         ..Kind::named("mcp")
     };

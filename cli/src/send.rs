@@ -36,7 +36,7 @@ impl Send {
     pub(crate) async fn run(self, session: &Session) -> Result<()> {
         let agent = &self.agent;
         match find(session, agent).await? {
-            Some(card) if card.unconfined => {
+            Some(card) if card.unconfined && card.kind == "agent" => {
                 return Err(format!("{agent} runs outside Quiver, so give it the prompt there").into());
             }
             Some(card) if card.kind != "agent" => {

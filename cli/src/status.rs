@@ -200,6 +200,9 @@ pub(crate) fn report(session: &Session, verb: &str, card: CardView) -> Result<()
 }
 
 fn summary(card: &CardView) -> String {
+    if let Some(summary) = crate::add::outside::summary(card) {
+        return summary;
+    }
     match &card.path {
         Some(path) => path.display().to_string(),
         None if card.unconfined => "external, so not confined".into(),

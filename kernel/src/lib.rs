@@ -15,6 +15,7 @@ mod logins;
 mod mask;
 mod meter;
 mod outbox;
+mod outside;
 mod packages;
 mod plugin;
 mod router;
@@ -29,8 +30,10 @@ use std::{
 };
 
 pub use control::cards::{check_paths, check_secrets};
+pub use outside::hash_file;
 pub use packages::{CopyPackage, SweepPackages};
 use policy::Canvas;
+pub use router::check_socket;
 use tokio::signal::unix::{SignalKind, signal};
 pub use vault::{FindKeyring, Keyring};
 use wire::{

@@ -108,6 +108,6 @@ fn answer(
             Ok(answer)
         }
         Runs::Reader(reader) => Ok(Answer { text: reader(card, home, tool, arguments)?, state: None }),
-        Runs::Nothing | Runs::Host { .. } => Err("this card is not built in".into()),
+        Runs::Nothing | Runs::Outside(_) | Runs::Host { .. } => Err("this card is not built in".into()),
     }
 }

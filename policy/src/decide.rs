@@ -352,6 +352,28 @@ pub fn dial(canvas: &Canvas, node: &Node, host: &Host, port: u16, now: Time) -> 
     passages.max_by_key(|passage| (!passage.only_public, passage.literal.len()))
 }
 
+/// A card's program asks for a connection to the Unix socket of a site.
+pub fn join(
+    canvas: &Canvas,
+    card: CardId,
+    site: &wire::ids::Name,
+    now: Time,
+) -> Result<(Permit, std::path::PathBuf), &'static str> {
+    let node =
+        canvas.node(card).filter(|node| node.card.spec.program.is_some()).ok_or("it runs no program")?;
+    let held = canvas.gifts(node, now).find(|(_, it)| it.name() == site);
+    let (arrow, path) =
+        held.and_then(|(arrow, it)| Some((arrow, it.socket()?))).ok_or("there is no arrow")?;
+    let permit = Permit { from: Party::Card(card), to: Party::Card(arrow.to), arrow: Some(arrow.id) };
+    if node.card.spec.paused { Err("it is paused") } else { Ok((permit, path.into())) }
+}
+
+/// Whether a connection that [`join`] allowed may go on.
+pub fn may_stay_joined(canvas: &Canvas, arrow: ArrowId, socket: &std::path::Path, now: Time) -> bool {
+    let arrow = canvas.arrow(arrow).filter(|arrow| is_live(arrow, now));
+    arrow.and_then(|arrow| canvas.node(arrow.to)?.socket()) == Some(socket)
+}
+
 /// The cards whose own ports a loopback host can mean to this one.
 pub fn servers(canvas: &Canvas, node: &Node, host: &Host, now: Time) -> Vec<Passage> {
     let is_open =

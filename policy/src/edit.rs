@@ -98,6 +98,9 @@ pub fn check_new(canvas: &Canvas, card: &Card) -> Result<(), String> {
         Some(Gift::Folder) if !spec.folder.as_ref().is_some_and(|path| path.is_absolute()) => {
             Err("a folder card needs an absolute path".into())
         }
+        Some(Gift::Site) if spec.settings.contains_key(wire::outside::SOCKET) && spec.hosts.is_empty() => {
+            Ok(())
+        }
         Some(Gift::Site) if !(1..=limits::HOSTS).contains(&spec.hosts.len()) => {
             Err(format!("a site card lists 1 to {} hosts; use more cards for more", limits::HOSTS))
         }
@@ -166,6 +169,13 @@ pub(crate) fn orient<'a>(a: &'a Node, b: &'a Node) -> Result<(&'a Node, &'a Node
         return Err("an arrow joins two different cards".into());
     }
     let ways = [(a, b), (b, a)];
+    if let Some((from, site)) = ways.iter().find(|(from, to)| from.is_guest() && to.socket().is_some()) {
+        return Err(format!(
+            "{} is a Unix socket, which {} cannot use: it runs no program",
+            site.name(),
+            from.name()
+        ));
+    }
     match (a.gift_from(b), b.gift_from(a)) {
         (Some(Gift::Ports), Some(gift)) => return Ok((b, a, gift)),
         (Some(gift), _) => return Ok((a, b, gift)),
@@ -227,7 +237,7 @@ fn check_terms(served: &[&Node], to: &Node, gift: Gift, terms: &Terms, now: Time
         "the arrow would expire at once; give --for a longer time".into()
     } else if terms.git_write && (gift != Gift::Folder || terms.read_only) {
         "--git-write is only for a writable folder; leave it out".into()
-    } else if terms.ask && !matches!(gift, Gift::Tools | Gift::Messages) {
+    } else if terms.ask && !matches!(gift, Gift::Tools | Gift::Messages | Gift::Key) {
         format!(
             "--ask cannot be enforced on {name}, which has no calls to ask about; use --for to limit it in time"
         )

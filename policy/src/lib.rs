@@ -9,6 +9,7 @@ mod canvas;
 pub mod decide;
 pub mod delegate;
 pub mod edit;
+pub mod outside;
 pub mod plan;
 pub mod reach;
 pub mod scope;

@@ -55,7 +55,7 @@ pub fn plan(canvas: &Canvas, node: &Node, around: Surroundings<'_>, now: Time) -
     let package =
         node.card.spec.package.iter().map(|package| (PACKAGE.into(), (around.package)(&package.hash)));
 
-    Some(Plan {
+    let mut plan = Plan {
         command: program.command.clone(),
         env: environment(program, &given),
         workdir: first.map_or(HOME.into(), |folder| folder.path.clone()),
@@ -71,7 +71,9 @@ pub fn plan(canvas: &Canvas, node: &Node, around: Surroundings<'_>, now: Time) -
         hidden: vec![around.hidden.into()],
         files: given.iter().flat_map(|toolchain| toolchain.files.clone()).collect(),
         limits: program.limits,
-    })
+    };
+    crate::outside::add_keys(canvas, node, &mut plan, now);
+    Some(plan)
 }
 
 /// Built from nothing. Later entries win, so the user's own `--env` comes after our defaults.

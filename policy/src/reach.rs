@@ -49,7 +49,11 @@ pub fn describe(arrow: &Arrow, taker: &Node, giver: &Node) -> String {
 fn gift_words(arrow: &Arrow, taker: &Node, to: &Node) -> String {
     let (terms, spec) = (&arrow.terms, &to.card.spec);
     let gift = taker.gift_from(to);
-    if gift == Some(Gift::Ports) {
+    let tools =
+        || list(to.tools.iter().filter(|entry| entry.is_within(terms)).map(|entry| &entry.public_name));
+    if let Some(words) = crate::outside::gift_words(to, tools) {
+        words
+    } else if gift == Some(Gift::Ports) {
         format!("the ports that {} listens on", to.name())
     } else if gift == Some(Gift::Messages) && to.is_guest() {
         if arrow.to == to.card.id { "port messages to it" } else { "its port messages" }.into()
@@ -228,6 +232,8 @@ pub fn reach(canvas: &Canvas, node: &Node, ambient: &Toolchain, now: Time) -> Re
     if node.is_unconfined() {
         warnings.push(format!("{name} runs outside Quiver, so it also reaches all that you do"));
     }
+    let others = reaches.iter().filter_map(|step| canvas.named(&node.card.workspace, step.card.as_str()));
+    warnings.extend(others.chain([node]).filter_map(crate::outside::warning).collect::<BTreeSet<_>>());
     if !folders.is_empty() && !sites.is_empty() {
         warnings.push(format!("{name} can read a private folder ({folders}) and send to a site ({sites})"));
     }
@@ -238,7 +244,7 @@ pub fn reach(canvas: &Canvas, node: &Node, ambient: &Toolchain, now: Time) -> Re
     }
     Reach {
         card: name.clone(),
-        unconfined: node.is_unconfined(),
+        unconfined: node.is_unconfined() || node.runs_outside(),
         reaches,
         given: given(canvas, node, ambient),
         warnings,

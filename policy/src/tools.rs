@@ -136,7 +136,7 @@ impl Toolset {
 /// Whether an arrow could give `taker` this tool. A community card needs the permission that guards it.
 pub(crate) fn may_use(taker: &Node, giver: &Node, entry: &Entry) -> bool {
     match (taker.gift_from(giver), giver.kind.guard) {
-        (Some(Gift::Tools), _) => true,
+        (Some(Gift::Tools | Gift::Key), _) => true,
         (Some(Gift::Messages), Some(guard)) => taker.may(if entry.writes { guard.write } else { guard.read }),
         _ => false,
     }
@@ -185,6 +185,7 @@ pub fn peers(canvas: &Canvas, node: &Node, now: Time) -> Vec<Peer> {
         terms: arrow.terms.clone(),
         third_party: peer.is_third_party(),
         tools: (peer.tools.iter().filter(|entry| entry.is_within(&arrow.terms)))
+            .filter(|_| peer.gives() != Some(Gift::Key))
             .filter(|entry| may_use(node, peer, entry) && !peer.tools.hidden.contains(&entry.tool.name))
             .map(|entry| PeerTool {
                 name: entry.public_name.clone(),

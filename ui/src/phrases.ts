@@ -58,6 +58,12 @@ const PHRASES: [english: RegExp, ru: string, zh: string][] = [
   [/^it changes your git hooks, which your own git will run, unconfined$/,
     "Это меняет ваши хуки git, а ваш git запустит их без изоляции.",
     "这会更改你的 git 钩子，而你自己的 git 会在不受隔离的情况下运行它们。"],
+  [/^the commands of (\S+) run unconfined, with all your rights, and obey the files that they read$/,
+    "Команды карточки $1 выполняются без изоляции, со всеми вашими правами, и подчиняются файлам, которые читают.",
+    "$1 的命令在未隔离的情况下以你的全部权限运行，并听从它们读取的文件。"],
+  [/^(.+) looks like a container daemon's socket, which is the whole machine: .+$/,
+    "$1 похож на сокет демона контейнеров, а это вся машина: карточка с ним может запустить что угодно вне песочницы, часто от root. Карточка с точными командами безопаснее.",
+    "$1 看起来是容器守护进程的套接字，相当于整台机器：拥有它的卡片可以在沙箱之外运行任何程序，而且往往以 root 身份运行。使用列出固定命令的命令卡片更安全。"],
   [/^the connection to Quiver was lost$/, "Связь с Quiver потеряна.", "与 Quiver 的连接已断开。"],
 ];
 /** No phrase is longer, and a pattern is not let loose on more. */

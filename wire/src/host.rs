@@ -120,6 +120,15 @@ pub enum Up {
         port: u16,
         head: Head,
     },
+    /// Asks for a tunnel to the Unix socket of a site. `Down::Open` comes with the connection.
+    Join {
+        id: CallId,
+        site: Name,
+    },
+    /// Asks which keys the card has. `Down::Reply` has a line for each: its card's name, then the public key.
+    Keys {
+        id: CallId,
+    },
     /// Ends a tunnel that `Down::Open` allowed. Each gets exactly one.
     Closed {
         id: CallId,
@@ -248,6 +257,10 @@ pub enum Channel {
     DropLoopback { port: u16 },
     /// A TCP listener inside the sandbox: the local base URL of this one of [`Network::secrets`].
     Service(usize),
+    /// A Unix listener inside the sandbox, on which to serve the ssh-agent protocol.
+    Keys,
+    /// A Unix listener inside the sandbox that stands for the socket of this site.
+    Socket(Name),
     /// The file that its kind's [`Load`](crate::kind::Load) made.
     Package,
     /// A stream socket between a community card's host and its net-host.

@@ -18,6 +18,8 @@ pub enum Gift {
     Messages,
     /// The TCP ports that a terminal or an agent listens on.
     Ports,
+    /// Signatures by one SSH key.
+    Key,
 }
 
 #[derive(Clone, Debug)]
@@ -74,6 +76,8 @@ pub enum Runs {
     Plugin(Plugin),
     /// The same, for a card that answers from its package and keeps no state.
     Reader(Reader),
+    /// The user's own commands, unconfined, one for each call.
+    Outside(crate::outside::Choose),
     /// One of our hosts, beside the card's program if it has one.
     Host { role: Role, console: Console, prepare: Option<Prepare> },
 }

@@ -18,6 +18,7 @@ pub mod kind;
 pub mod limits;
 pub mod lines;
 pub mod link;
+pub mod outside;
 pub mod plan;
 pub mod quota;
 pub mod record;

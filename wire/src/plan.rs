@@ -51,7 +51,7 @@ pub struct Plan {
     /// Folders that must not show through any grant: Quiver's own.
     pub hidden: Vec<PathBuf>,
     /// Read-only text files under [`FILES`], by relative path. One whose name starts with `/.` is at that
-    /// path instead, for tools that look for settings in every folder above their own.
+    /// path instead, for tools that look for settings in every folder above their own. So is one in `/etc/ssh/`.
     pub files: BTreeMap<String, String>,
     pub limits: Limits,
 }

@@ -6,6 +6,7 @@ pub(crate) mod cli;
 pub(crate) mod draft;
 pub(crate) mod folder;
 pub(crate) mod model;
+pub(crate) mod outside;
 pub(crate) mod process;
 mod project;
 pub(crate) mod secrets;
@@ -39,7 +40,7 @@ pub(crate) enum Add {
     Site {
         name: Name,
         /// example.org, *.example.org or 127.0.0.1:5432. Without a port, 80 and 443
-        #[arg(required_unless_present_any = ["ready", "any_public"], value_name = "HOST[:PORT]")]
+        #[arg(required_unless_present_any = ["ready", "any_public", "socket"], value_name = "HOST[:PORT]")]
         hosts: Vec<String>,
         /// Add the hosts of a ready site, as `quiver sites` lists them
         #[arg(long)]
@@ -47,9 +48,16 @@ pub(crate) enum Add {
         /// Add every public host, as the host '*' does. Loopback and private addresses stay out of reach
         #[arg(long)]
         any_public: bool,
+        /// One Unix socket, in place of hosts. It appears inside under /run/quiver/sockets/NAME/
+        #[arg(long, value_name = "PATH", conflicts_with_all = ["hosts", "ready", "any_public", "token"])]
+        socket: Option<PathBuf>,
         #[command(flatten)]
         options: crate::credential::SiteOptions,
     },
+    /// One key of your running ssh-agent. Connected cards can sign with it, and never see it
+    Key { name: Name, public_key_file: PathBuf },
+    /// Exact commands that connected agents can run outside any sandbox
+    Command(outside::Commands),
     /// An MCP server, confined. It gets its program, its runtime, a private home, and nothing else
     Mcp {
         /// Its tools appear to agents as NAME__TOOL
@@ -104,7 +112,16 @@ impl Add {
                 output::warn(format_args!("note: {}", browser_host::OWN_SANDBOX));
                 view
             }
-            Self::Site { name, mut hosts, ready, any_public, options } => {
+            Self::Key { name, public_key_file } => {
+                plain(name, "key", outside::key(&public_key_file)?).await?
+            }
+            Self::Command(commands) => commands.add(session).await?,
+            Self::Site { name, socket: Some(path), options, .. } => {
+                let mut spec = outside::socket(session, &path)?;
+                options.gather(&name, &mut spec)?;
+                plain(name, "site", spec).await?
+            }
+            Self::Site { name, mut hosts, socket: None, ready, any_public, options } => {
                 hosts.extend(any_public.then(|| "*".into()));
                 let (mut spec, ready) = site(&hosts, ready)?;
                 let secrets = options.gather(&name, &mut spec)?;

@@ -37,8 +37,9 @@ impl Export {
         let views = session.status(Some(workspace.clone()), false).await?.cards;
 
         let (mut cards, mut notes) = (Vec::new(), Vec::new());
-        let (mut known, unknown): (Vec<_>, Vec<_>) =
-            canvas.nodes_in(&workspace).partition(|node| format::knows(&node.card.kind));
+        let (mut known, unknown): (Vec<_>, Vec<_>) = canvas
+            .nodes_in(&workspace)
+            .partition(|node| format::knows(&node.card.kind) && node.socket().is_none());
         // By name, so that the same canvas gives the same file on every machine.
         known.sort_by_key(|node| node.name().clone());
         for node in &known {
@@ -49,7 +50,8 @@ impl Export {
             cards.push(card);
         }
         notes.extend(unknown.iter().map(|node| {
-            format!("{}: a file cannot hold a {} card, so it is left out", node.name(), node.card.kind)
+            let kind = if node.socket().is_some() { "Unix socket's" } else { &node.card.kind };
+            format!("{}: a file cannot hold a {kind} card, so it is left out", node.name())
         }));
         let document = Document { format: FORMAT, card: cards, arrow: arrows(&canvas, &known) };
         let written = write::document(&document)?;

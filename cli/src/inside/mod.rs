@@ -3,6 +3,7 @@
 pub(crate) mod gate;
 pub(crate) mod hook;
 pub(crate) mod tool;
+pub(crate) mod tunnel;
 
 use std::{
     fs,

@@ -107,7 +107,7 @@ impl Sandbox {
         if !said.is_empty() {
             return Err(postcard::from_bytes::<Error>(&said).cannot(ACT)?.tamed());
         }
-        Ok((Child { socket, status: OnceCell::new() }, streams))
+        Ok((Child::new(socket), streams))
     }
 
     /// A TCP listener on the sandbox's own loopback.
@@ -122,6 +122,17 @@ impl Sandbox {
             Error::new(format_args!("cannot listen on {address} in the sandbox: {error}"), next)
         })?;
         Ok(socket)
+    }
+
+    /// A Unix listener at a path under [`wire::outside::SOCKETS`].
+    pub async fn listen_at(&self, path: &std::path::Path) -> Result<OwnedFd> {
+        const ACT: &str = "get a Unix socket from the sandbox";
+        let reply = self.control.ask(&Request::Listen(path.into()), Vec::new()).await.cannot(ACT)?;
+        let ((), descriptors) = reply.answer(ACT).await?;
+        let [socket] = packet::exactly(descriptors).cannot(ACT)?;
+        let listens = sockopt::socket_domain(&socket) == Ok(net::AddressFamily::UNIX)
+            && sockopt::socket_acceptconn(&socket) == Ok(true);
+        listens.then_some(socket).ok_or("it is not a Unix listener").cannot(ACT)
     }
 
     /// Connects to a port of the sandbox's own loopback: 127.0.0.1, then ::1.
@@ -199,6 +210,10 @@ pub struct Child {
 }
 
 impl Child {
+    pub(crate) fn new(socket: Socket) -> Self {
+        Self { socket, status: OnceCell::new() }
+    }
+
     /// Its exit code, or 128 plus the signal that ended it.
     pub async fn exited(&self) -> i32 {
         let status = async || self.socket.receive().await.map_or(128 + libc::SIGKILL, |(status, _)| status);

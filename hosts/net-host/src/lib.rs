@@ -12,6 +12,7 @@ mod fetch;
 mod gate;
 mod headers;
 mod http;
+mod keys;
 mod listen;
 mod origin;
 mod outward;
@@ -21,6 +22,7 @@ mod service;
 mod signed;
 mod socks;
 mod swap;
+mod unix;
 mod upstream;
 
 pub use signed::issue;
@@ -52,6 +54,7 @@ pub async fn run() -> io::Result<()> {
         None => return Ok(()),
     };
     let upstreams = Upstreams::parse(&network.proxy_variables);
+    let keys = Arc::new(keys::Keys::new(kernel.clone()));
     let gate = Arc::new(Gate::new(kernel));
     for fault in upstreams.faults() {
         gate.tell(Up::Remark(fault.to_owned()));
@@ -70,6 +73,7 @@ pub async fn run() -> io::Result<()> {
             Down::Signed { id, literal, token } => {
                 gate.open(id, Way { literal, token: Some(token), ..Way::default() })
             }
+            Down::Reply { id, outcome } if keys::Keys::owns(id) => keys.answer(id, outcome, &payload),
             Down::Reply { id, .. } => gate.refuse(id, String::from_utf8_lossy(&payload).into_owned()),
             Down::Cancel { id } => gate.cut(id),
             Down::Give(Channel::Proxy) => {
@@ -88,6 +92,12 @@ pub async fn run() -> io::Result<()> {
             Down::Give(Channel::Loopback { host, port }) => {
                 let door = Door::Loopback(dial::Target { host, port });
                 loopbacks.push((port, accepting.spawn(listeners.serve(descriptors, door)?)));
+            }
+            Down::Give(Channel::Keys) => {
+                accepting.spawn(unix::serve(descriptors, unix::Door::Keys(keys.clone()))?);
+            }
+            Down::Give(Channel::Socket(site)) => {
+                accepting.spawn(unix::serve(descriptors, unix::Door::Site(gate.clone(), site))?);
             }
             Down::Give(Channel::DropLoopback { port }) => {
                 loopbacks.extract_if(.., |(held, _)| *held == port).for_each(|(_, task)| task.abort());

@@ -33,7 +33,7 @@ pub(crate) struct Cell {
 
 impl Cell {
     pub(super) async fn open(post: &Post, due: Due) -> Result<Arc<Self>, String> {
-        let Due { card, memo, plan, loopbacks, signers: sites, .. } = due;
+        let Due { card, memo, plan, loopbacks, sockets, signers: sites, .. } = due;
         let plan = plan.ok_or_else(|| {
             format!("{} runs no program, so it has no sandbox; use a terminal card", card.name)
         })?;
@@ -60,7 +60,7 @@ impl Cell {
                 return Err(reason);
             }
         };
-        network.set_loopbacks(loopbacks).await;
+        network.set_listeners(loopbacks, sockets).await;
         for secret in card
             .spec
             .program
@@ -145,8 +145,12 @@ impl Cell {
         }
     }
 
-    pub(super) async fn set_loopbacks(&self, wanted: BTreeMap<SocketAddr, Host>) {
-        self.network.set_loopbacks(wanted).await;
+    pub(super) async fn set_listeners(
+        &self,
+        ports: BTreeMap<SocketAddr, Host>,
+        sockets: super::network::Sockets,
+    ) {
+        self.network.set_listeners(ports, sockets).await;
     }
 
     /// The ports that its programs listen on. This may block.
@@ -190,6 +194,13 @@ fn prepare(
         plan.env.insert(URL_VARIABLE.into(), format!("http://127.0.0.1:{ENDPOINT_PORT}"));
         plan.env.insert(TOKEN_VARIABLE.into(), token.clone());
         values.insert(TOKEN_VARIABLE.into(), token);
+    }
+    if let Some(known) = plan.files.get_mut(wire::outside::KNOWN_HOSTS) {
+        let own = std::env::home_dir().map(|home| home.join(".ssh/known_hosts"));
+        let files = own.into_iter().chain([wire::outside::KNOWN_HOSTS.into()]);
+        known.extend(
+            files.filter_map(|file| wire::text::read_file(&file, 4 << 20).ok()).map(|text| text + "\n"),
+        );
     }
     let mut launch = Launch { card, home: &post.shared.home, memo, setup: String::new() };
     if let Runs::Host { prepare: Some(prepare), .. } = post.kind.runs {

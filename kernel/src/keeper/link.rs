@@ -125,6 +125,7 @@ async fn listen(
             | Up::Reply { .. }
             | Up::Cancel { .. }
             | Up::Dial { .. }
+            | Up::Join { .. }
             | Up::Request { .. }
             | Up::Closed { .. } => {}
             _ => {

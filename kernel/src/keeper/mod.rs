@@ -241,7 +241,7 @@ impl Keeper {
                     return Some(self.afresh("it is not to run for now", ticket).await);
                 }
                 for cell in self.spares.iter().filter_map(Weak::upgrade).chain(own) {
-                    cell.set_loopbacks(due.loopbacks.clone()).await;
+                    cell.set_listeners(due.loopbacks.clone(), due.sockets.clone()).await;
                     cell.pause(due.card.spec.paused).await;
                 }
                 run.inspect(|run| run.pause_host(due.card.spec.paused));

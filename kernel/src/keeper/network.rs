@@ -35,11 +35,12 @@ use crate::vault::Secrets;
 const PAUSE: Duration = Duration::from_millis(100);
 
 type Loopbacks = BTreeMap<SocketAddr, Host>;
+pub(super) type Sockets = BTreeMap<std::path::PathBuf, Channel>;
 
 /// Dropping this ends the net-host.
 pub(super) struct Network {
     /// `None` asks it to end.
-    orders: mpsc::UnboundedSender<Option<(Loopbacks, oneshot::Sender<()>)>>,
+    orders: mpsc::UnboundedSender<Option<(Loopbacks, Sockets, oneshot::Sender<()>)>>,
     ports: watch::Receiver<BTreeSet<u16>>,
 }
 
@@ -52,6 +53,8 @@ struct Gate {
     fronts: Vec<Front>,
     /// The kernel only waits for these to be readable, which tokio's pipe type can do without accepting.
     listeners: BTreeMap<SocketAddr, (Channel, pipe::Receiver)>,
+    /// These stay when their arrow goes, so that each later try is refused and logged.
+    sockets: BTreeMap<std::path::PathBuf, (Channel, pipe::Receiver)>,
     ports: watch::Sender<BTreeSet<u16>>,
     host: Option<Link>,
 }
@@ -73,6 +76,7 @@ impl Network {
             held: Vec::new(),
             fronts,
             listeners: BTreeMap::new(),
+            sockets: BTreeMap::new(),
             ports,
             host: None,
         };
@@ -91,7 +95,10 @@ impl Network {
             loop {
                 tokio::select! {
                     order = inbox.recv() => match order {
-                        Some(Some((wanted, _ticket))) => gate.set_loopbacks(wanted).await,
+                        Some(Some((ports, sockets, _ticket))) => {
+                            gate.set_loopbacks(ports).await;
+                            gate.add_sockets(sockets).await;
+                        }
                         _ => break,
                     },
                     () = gate.next_event() => gate.toggle_host().await,
@@ -104,9 +111,9 @@ impl Network {
         Ok(Self { orders, ports })
     }
 
-    pub(super) async fn set_loopbacks(&self, wanted: Loopbacks) {
+    pub(super) async fn set_listeners(&self, ports: Loopbacks, sockets: Sockets) {
         let (ticket, done) = oneshot::channel();
-        let _ = self.orders.send(Some((wanted, ticket)));
+        let _ = self.orders.send(Some((ports, sockets, ticket)));
         let _ = done.await;
     }
 
@@ -133,9 +140,31 @@ impl Gate {
 
     /// Hands some listeners to the net-host, if it runs. The kernel keeps them too, for the next one.
     fn give(&self, test: impl Fn(SocketAddr) -> bool) {
-        for (_, (channel, listener)) in self.listeners.iter().filter(|(address, _)| test(**address)) {
+        self.hand_over(self.listeners.iter().filter(|(address, _)| test(**address)).map(|(_, held)| held));
+    }
+
+    fn hand_over<'a>(&self, listeners: impl IntoIterator<Item = &'a (Channel, pipe::Receiver)>) {
+        for (channel, listener) in listeners {
             if let (Some(host), Ok(copy)) = (&self.host, listener.as_fd().try_clone_to_owned()) {
                 host.outbox.push(Frame::with_descriptors(Down::Give(channel.clone()), vec![copy]));
+            }
+        }
+    }
+
+    async fn add_sockets(&mut self, mut wanted: Sockets) {
+        wanted.retain(|path, _| !self.sockets.contains_key(path));
+        for (path, channel) in wanted {
+            let made = self.sandbox.listen_at(&path).await.map_err(|error| error.to_string());
+            match made
+                .and_then(|it| pipe::Receiver::from_owned_fd_unchecked(it).map_err(|error| error.to_string()))
+            {
+                Ok(listener) => {
+                    self.sockets.insert(path.clone(), (channel, listener));
+                    self.hand_over(self.sockets.get(&path));
+                }
+                Err(reason) => {
+                    self.remark(format!("{} cannot appear inside: {reason}", path.display())).await
+                }
             }
         }
     }
@@ -179,7 +208,7 @@ impl Gate {
             return;
         }
         poll_fn(|context| {
-            for (_, listener) in self.listeners.values() {
+            for (_, listener) in self.listeners.values().chain(self.sockets.values()) {
                 // The connection that made it ready may have been taken by the last net-host.
                 let probe = || match rustix::event::poll(
                     &mut [PollFd::new(listener, PollFlags::IN)],
@@ -221,6 +250,7 @@ impl Gate {
             Ok(host) => {
                 self.host = Some(host);
                 self.give(|_| true);
+                self.hand_over(self.sockets.values());
             }
             Err(reason) => {
                 self.remark(format!("its proxy cannot start: {reason}")).await;

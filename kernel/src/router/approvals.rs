@@ -187,7 +187,7 @@ impl Router {
                     && self.canvas.node(call.route.callee)?.takes(Gift::Tools)
                 {
                     true => format!(", after {prompts} prompts in {minutes} minutes, which may be a loop"),
-                    false => String::new(),
+                    false => call.doubt.iter().map(|doubt| format!(", but {doubt}")).collect(),
                 };
                 Approval {
                     tool: Some(tool.clone()),
@@ -295,7 +295,10 @@ impl Router {
         let effects = self.commit(self.arrow_entry(&arrow, "arrow.change"), Change::PutArrow(arrow))?;
         for id in self.questions.keys().copied().collect::<Vec<_>>() {
             if let Some(Question { subject: Subject::Call(other), .. }) = self.questions.get(&id)
-                && self.calls.get(other).is_some_and(|other| other.route == route)
+                && self
+                    .calls
+                    .get(other)
+                    .is_some_and(|it| it.route == route && (*other == call || it.doubt.is_none()))
             {
                 self.resume_call(*other);
                 self.questions.remove(&id);

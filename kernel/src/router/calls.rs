@@ -34,6 +34,8 @@ pub(super) struct Call {
     entry: Entry,
     /// Empty once they are delivered.
     pub(super) arguments: Bytes,
+    /// Why its callee sent it back to the user.
+    pub(super) doubt: Option<String>,
     stage: Stage,
 }
 
@@ -58,6 +60,12 @@ impl Router {
         let (Some(node), Some(port)) = (self.canvas.node(caller), self.ports.get(&origin.port)) else {
             return;
         };
+        // A net-host makes this call and no other. From anyone else, its stated purpose could be a lie.
+        if (port.duty == super::Duty::Tunnels) != (tool == wire::outside::SIGN) {
+            let reason = "a key signs only through SSH_AUTH_SOCK".into();
+            let refusal = Refusal { callee: None, arrow: None, reason, unseen: true };
+            return self.refuse(origin, caller, tool, refusal, &arguments);
+        }
         let is_full = port.calls.len() >= limits::CALLS_IN_FLIGHT || port.calls.contains_key(&origin.id);
         let (route, permit) = match decide::call(&self.canvas, node, tool, card, Time::now()) {
             Decision::Deny(refusal) => return self.refuse(origin, caller, tool, refusal, &arguments),
@@ -137,13 +145,26 @@ impl Router {
         let entry = self.entry(route.caller, Party::Card(route.callee), "call", Verdict::Allow);
         let entry = Entry { tool: Some(route.tool.clone()), ..entry };
         self.ports.entry(origin.port).and_modify(|port| _ = port.calls.insert(origin.id, id));
-        self.calls.insert(id, Call { origin, route, entry, arguments, stage: Stage::Waiting });
+        self.calls.insert(id, Call { origin, route, entry, arguments, doubt: None, stage: Stage::Waiting });
         id
+    }
+
+    /// Takes a call back from its callee, to ask the user. After a yes it is delivered again.
+    pub(crate) fn ask_again(&mut self, id: CallId, doubt: String, arguments: Bytes) {
+        if let Some(call) = self.calls.get_mut(&id) {
+            (call.stage, call.doubt, call.arguments) = (Stage::Waiting, Some(doubt), arguments);
+            self.ask_about(id);
+        }
+    }
+
+    /// Fails if the call has ended.
+    pub(crate) fn arrow_of_call(&self, id: CallId) -> Result<Option<wire::ids::ArrowId>, String> {
+        Ok(self.calls.get(&id).ok_or("the call has ended")?.entry.arrow)
     }
 
     fn ask_about(&mut self, id: CallId) {
         let Some(call) = self.calls.get(&id) else { return };
-        let Party::Card(caller) = call.route.caller else { return };
+        let caller = if let Party::Card(caller) = call.route.caller { caller } else { call.route.callee };
         let held = self.calls.values().filter(|other| other.route.caller == call.route.caller);
         if held.map(|other| other.arguments.len()).sum::<usize>() > limits::MESSAGE_BYTES {
             let limit = text::size(limits::MESSAGE_BYTES as u64);

@@ -95,6 +95,7 @@ pub(crate) struct Due {
     pub(crate) memo: String,
     pub(crate) plan: Option<Plan>,
     pub(crate) loopbacks: BTreeMap<SocketAddr, Host>,
+    pub(crate) sockets: BTreeMap<std::path::PathBuf, wire::host::Channel>,
     pub(crate) shelf: keeper::Stock,
     /// Its sites that have a token.
     pub(crate) signers: Vec<Card>,
@@ -134,12 +135,14 @@ impl Router {
                 presence.keeper = Some(keeper::start(self.shared.clone(), card, kind, state, stderr));
                 return;
             }
-            Runs::Plugin(_) | Runs::Reader(_) => {
+            Runs::Plugin(_) | Runs::Reader(_) | Runs::Outside(_) => {
                 let (outbox, store, shared) =
                     (Outbox::default(), self.ledger.store.clone(), self.shared.clone());
                 let port = self.open_port(Party::Card(card), Duty::Calls, outbox.clone(), Arc::default());
-                self.cards.entry(card).or_default().plugin =
-                    Some(plugin::start(kind.runs, store, shared, port, outbox));
+                self.cards.entry(card).or_default().plugin = Some(match kind.runs {
+                    Runs::Outside(choose) => crate::outside::start(choose, shared, port, outbox),
+                    runs => plugin::start(runs, store, shared, port, outbox),
+                });
             }
             Runs::Nothing => {}
         }
@@ -286,7 +289,8 @@ impl Router {
             (plan::loopbacks(&self.canvas, node, now), plan::shelf(&self.canvas, node, now));
         let sites = self.canvas.gifts(node, now).map(|(_, site)| &site.card);
         let signers = sites.filter(|site| site.spec.credential.is_some()).cloned().collect();
-        Ok(Due { card: node.card.clone(), memo, plan, loopbacks, shelf, signers })
+        let sockets = policy::outside::sockets(&self.canvas, node, now);
+        Ok(Due { card: node.card.clone(), sockets, memo, plan, loopbacks, shelf, signers })
     }
 
     /// The status, with each card's sandbox for the caller to measure.
@@ -326,7 +330,7 @@ impl Router {
             problem: presence.problem.clone(),
             restarts: presence.restarts,
             restart_owed: presence.restart_owed,
-            unconfined: node.is_unconfined(),
+            unconfined: node.is_unconfined() || node.runs_outside(),
             confinement: match node.kind.runs {
                 Runs::Host { role: Role::Card, .. } => {
                     (!presence.host_pids.is_empty()).then(confine::card_confinement)

@@ -14,6 +14,7 @@ mod mutes;
 mod pins;
 mod requests;
 mod servers;
+mod sockets;
 mod tunnels;
 mod usage;
 
@@ -35,6 +36,7 @@ use policy::{
     Canvas,
     decide::{Party, Permit},
 };
+pub use sockets::check_socket;
 use tokio::sync::{oneshot, watch};
 use wire::{
     ask::Topic,
@@ -118,7 +120,7 @@ impl Router {
         let (owner, secrets) = (port.owner, port.secrets.clone());
         let payload = secrets.masker.bytes(frame.payload);
         match (port.duty, owner, frame.header) {
-            (Duty::Calls, Party::Card(card), Up::Call { id: call, tool, card: target, wants_progress }) => {
+            (_, Party::Card(card), Up::Call { id: call, tool, card: target, wants_progress }) => {
                 self.on_call(
                     calls::Origin { port: id, id: call, wants_progress },
                     card,
@@ -131,7 +133,7 @@ impl Router {
                 self.on_reply(id, call, Some(outcome), payload)
             }
             (Duty::Calls, _, Up::Progress { id: call }) => self.on_reply(id, call, None, payload),
-            (Duty::Calls, _, Up::Cancel { id: call }) => self.on_cancel(id, call),
+            (_, _, Up::Cancel { id: call }) => self.on_cancel(id, call),
             (Duty::Calls, Party::Card(card), Up::Ready) => self.on_ready(card),
             (Duty::Calls, Party::Card(card), Up::Offer(tools)) => self.on_offer(card, tools, &secrets.masker),
             (Duty::Calls, Party::Card(card), Up::Introduce(server)) => {
@@ -157,6 +159,10 @@ impl Router {
             (Duty::Tunnels, Party::Card(card), Up::Request { id: call, host, port, head }) => {
                 self.on_request(id, call, card, (host, port), head);
             }
+            (Duty::Tunnels, Party::Card(card), Up::Join { id: call, site }) => {
+                self.on_join(id, call, card, site)
+            }
+            (Duty::Tunnels, Party::Card(card), Up::Keys { id: call }) => self.on_keys(id, call, card),
             (Duty::Tunnels, _, Up::Closed { id: call, sent, received, end }) => {
                 self.on_closed(id, call, (sent, received), end)
             }
@@ -181,8 +187,10 @@ impl Router {
         frame: Frame<Down>,
     ) -> Result<u64, String> {
         // A tunnel's far end is outside, so its permit goes to the host that dials.
-        let is_for =
-            |port: &&Port| port.owner == if port.duty == Duty::Tunnels { permit.from() } else { permit.to() };
+        let is_reply = matches!(frame.header, Down::Reply { .. });
+        let is_for = |port: &&Port| {
+            port.owner == if port.duty == Duty::Tunnels && !is_reply { permit.from() } else { permit.to() }
+        };
         let port =
             self.ports.get(&port).filter(is_for).ok_or_else(|| format!("{} is no longer there", entry.to))?;
         if frame.payload.len() > wire::limits::MESSAGE_BYTES {

@@ -17,14 +17,19 @@ use super::{Effects, PortId, Router, servers::Wanted};
 
 pub(super) struct Tunnel {
     arrow: ArrowId,
-    host: Host,
-    port: u16,
+    far: Far,
     /// The one request that it carries with a token.
     pub(super) request: Option<wire::credential::Head>,
     /// The record of its opening.
     entry: Entry,
     /// Set once it is being cut. Dropping it tells the one who waits for that.
     cut: Option<oneshot::Sender<()>>,
+}
+
+/// Where a tunnel leads.
+pub(super) enum Far {
+    Host(Host, u16),
+    Socket(std::path::PathBuf),
 }
 
 pub(super) fn full() -> String {
@@ -72,15 +77,26 @@ impl Router {
 
     pub(super) fn open_tunnel(&mut self, wanted: Wanted, permit: Permit, open: Frame<Down>) {
         let Wanted { at, id, host, port, what, .. } = wanted;
+        self.open_way((at, id), Far::Host(host, port), &what, permit, open);
+    }
+
+    pub(super) fn open_way(
+        &mut self,
+        (at, id): (PortId, CallId),
+        far: Far,
+        what: &str,
+        permit: Permit,
+        open: Frame<Down>,
+    ) {
         let (Some(arrow), Some(link)) = (permit.arrow(), self.ports.get(&at)) else { return };
         let is_full = link.tunnels.len() >= limits::TUNNELS || link.tunnels.contains_key(&id);
-        let entry = self.entry(permit.from(), permit.to(), "tunnel.open", Verdict::Allow).because(&what);
+        let entry = self.entry(permit.from(), permit.to(), "tunnel.open", Verdict::Allow).because(what);
         let opened = if is_full { Err(full()) } else { self.deliver(permit, at, entry.clone(), open) };
         match opened {
             Ok(seq) => {
                 let entry = Entry { arrow: Some(arrow), follows: Some(seq), ..entry };
                 self.ports.entry(at).and_modify(|link| {
-                    _ = link.tunnels.insert(id, Tunnel { arrow, host, port, request: None, entry, cut: None })
+                    _ = link.tunnels.insert(id, Tunnel { arrow, far, request: None, entry, cut: None })
                 });
             }
             Err(reason) => {
@@ -124,7 +140,10 @@ impl Router {
             End::Failed(reason) => ("tunnel.close", Verdict::Allow, format!(": {reason}")),
             End::Refused(reason) => ("tunnel.open", Verdict::Deny, format!(": {reason}")),
         };
-        let reason = format!("{}{why}", Rule::exact(tunnel.host, tunnel.port));
+        let reason = match tunnel.far {
+            Far::Host(host, port) => format!("{}{why}", Rule::exact(host, port)),
+            Far::Socket(path) => format!("{}{why}", path.display()),
+        };
         self.ledger.note(Entry { op: op.into(), verdict, traffic, ..tunnel.entry }.because(reason), &[]);
     }
 
@@ -133,9 +152,14 @@ impl Router {
         let now = Time::now();
         for link in self.ports.values_mut() {
             for (id, tunnel) in link.tunnels.iter_mut().filter(|(_, tunnel)| tunnel.cut.is_none()) {
-                let may_stay = match &tunnel.request {
-                    Some(head) => decide::requests::may_go_on(&self.canvas, tunnel.arrow, head, now),
-                    None => decide::may_stay_open(&self.canvas, tunnel.arrow, &tunnel.host, tunnel.port, now),
+                let may_stay = match (&tunnel.request, &tunnel.far) {
+                    (Some(head), _) => decide::requests::may_go_on(&self.canvas, tunnel.arrow, head, now),
+                    (None, Far::Host(host, port)) => {
+                        decide::may_stay_open(&self.canvas, tunnel.arrow, host, *port, now)
+                    }
+                    (None, Far::Socket(path)) => {
+                        decide::may_stay_joined(&self.canvas, tunnel.arrow, path, now)
+                    }
                 };
                 if !may_stay {
                     link.outbox.push(Down::Cancel { id: *id });

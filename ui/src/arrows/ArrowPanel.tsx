@@ -114,7 +114,7 @@ function Narrowing({ arrow, from, to }: { arrow: ArrowView; from: CardView; to: 
           onChange={(event) => change({ git_write: event.target.checked })}
         />
       )}
-      {hasCalls && (
+      {(hasCalls || gift === "key") && (
         <Checkbox
           label={t.ask}
           checked={wished.ask ?? false}

@@ -10,7 +10,7 @@ import { messages } from "./messages";
 const NAMED = 4;
 /** A plain gift, one way. What an arrow gives in return, or by a permission, is only in the kernel's sentence. */
 const PLAIN =
-  /^(the (folder|tools?|ports) |connections to |its \d+ tools|all of its tools|only these tools)[^;]*$/;
+  /^(the (folder|tools?|ports) |connections to (?!the socket )|its \d+ tools|all of its tools|only these tools)[^;]*$/;
 
 const words = translations({
   ru: {

@@ -5,6 +5,7 @@ import { useAnswer } from "../client/hooks";
 import { ask, duration, folderWarnings, ref } from "../client/kernel";
 import type { ArrowView, CardView, Connected, Reached, Terms, Wish } from "../client/wire";
 import { Notice, Said, Visible } from "../controls";
+import { outsideWarnings } from "../kinds/site/socket";
 import { currentArrows, currentCards, useArrows, useCards, useEnds, useView } from "../shell/view";
 import { gives, lastStepGives } from "./gives";
 import { t } from "./strings";
@@ -29,8 +30,12 @@ export async function preview(from: CardView, to: CardView, wish: Wish): Promise
     { Connect: { from: ref(from), to: to.name, wish, preview: true } },
     "Connected",
   );
-  const path = currentCards().find(({ name }) => name === connected.arrow.to)?.path;
-  const warnings = [...(path ? await folderWarnings(path) : []), ...(wish.git_write ? [t.gitWarning] : [])];
+  const giver = currentCards().find(({ name }) => name === connected.arrow.to);
+  const path = giver?.path;
+  const warnings = [
+    ...(path ? await folderWarnings(path) : await outsideWarnings(giver)),
+    ...(wish.git_write ? [t.gitWarning] : []),
+  ];
   return { ...connected, warnings, existing: currentArrows().find(({ id }) => id === connected.arrow.id) };
 }
 

@@ -346,7 +346,7 @@ is_cut: boolean, };
 /**
  * What an arrow can carry.
  */
-export type Gift = "tools" | "folder" | "site" | "messages" | "ports";
+export type Gift = "tools" | "folder" | "site" | "messages" | "ports" | "key";
 
 /**
  * One host, in its only spelling: a lower-case name with no final dot, or an address.

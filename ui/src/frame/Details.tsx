@@ -52,7 +52,7 @@ export function Details() {
       autoFocus
       onClose={close}
     >
-      {card.unconfined && (
+      {card.unconfined && card.kind === "agent" && (
         <Section title={t.confinement}>
           <Notice tone="warn">{t.aboutUnconfined}</Notice>
         </Section>

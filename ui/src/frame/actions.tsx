@@ -51,7 +51,8 @@ export const enter = (card: CardView) => focusBody(nodeOf(card.id));
 
 export function cardActions(card: CardView): MenuItem[][] {
   const toggleExpanded = () => expand(useView.getState().expanded === card.id ? null : card);
-  const canRestart = card.command.length > 0 || card.unconfined || kindOf(card.kind).canRestart;
+  const canRestart =
+    card.command.length > 0 || (card.unconfined && card.kind === "agent") || kindOf(card.kind).canRestart;
   return [
     [
       { title: t.connect, icon: Spline, keys: "c", run: () => chooseTarget(card) },

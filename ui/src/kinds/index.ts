@@ -2,10 +2,12 @@
 
 import { agent } from "./agent";
 import { browser } from "./browser";
+import { command } from "./command";
 import { community } from "./community";
 import { folder } from "./folder";
 import type { Kind } from "./kind";
 import { kanban } from "./kanban";
+import { key } from "./key";
 import { mcp } from "./mcp";
 import { note } from "./note";
 import { site } from "./site";
@@ -24,6 +26,8 @@ export const allKinds = (): Kind[] => [
   skill,
   folder,
   site,
+  key,
+  command,
   note,
   todo,
   kanban,

@@ -41,7 +41,7 @@ pub fn kind(prepare: Prepare) -> Kind {
         name: "agent",
         runs: Runs::Host { role: Role::Agent, console: Console::Terminal, prepare: Some(prepare) },
         gives: Some(Gift::Tools),
-        takes: &[Gift::Tools, Gift::Folder, Gift::Site],
+        takes: &[Gift::Tools, Gift::Folder, Gift::Site, Gift::Key],
         tools: Tools::Builtin(tools::definitions()),
         toolchains: true,
         guard: Some(Guard {

@@ -51,7 +51,7 @@ pub fn kind() -> Kind {
             }),
         },
         gives: Some(Gift::Tools),
-        takes: &[Gift::Folder, Gift::Site],
+        takes: &[Gift::Folder, Gift::Site, Gift::Key],
         tools: kind::Tools::Builtin(shell::tools::definitions()),
         toolchains: true,
         guard: Some(kind::Guard {

@@ -52,6 +52,8 @@ pub(crate) enum Request {
     Run,
     /// The answer is a new TCP socket. It stays in the sandbox's network wherever it is bound or connected.
     Socket { ipv6: bool },
+    /// The answer is a Unix listener at this path. Only one that was made inside can be reached from inside.
+    Listen(PathBuf),
 }
 
 /// `quiver internal init`. Its standard input is the kernel's socket, and its standard output the reading end
@@ -128,6 +130,16 @@ fn obey(request: Request, descriptors: Vec<OwnedFd>, limits: Limits) -> Option<W
             let family = if ipv6 { AddressFamily::INET6 } else { AddressFamily::INET };
             let socket = socket_with(family, SocketType::STREAM, SocketFlags::CLOEXEC, None);
             packet::answer(reply, socket.cannot("make a socket").map(|socket| ((), vec![socket])));
+            None
+        }
+        Request::Listen(path) => {
+            let listen = || {
+                std::fs::create_dir_all(wire::outside::SOCKETS_REAL)?;
+                path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+                let _ = std::fs::remove_file(&path);
+                std::os::unix::net::UnixListener::bind(&path)
+            };
+            packet::answer(reply, listen().cannot("make a Unix socket").map(|it| ((), vec![it.into()])));
             None
         }
         Request::Run => {

@@ -107,6 +107,7 @@ impl Layout {
 /// All that is under /run/quiver.
 fn own_files(list: &mut Arguments, plan: &Plan) -> Result<()> {
     list.add("--bind", &[&plan.home, &HOME]);
+    list.add("--symlink", &[&wire::outside::SOCKETS_REAL, &wire::outside::SOCKETS]);
     for (at, source) in &plan.mounts {
         list.add("--ro-bind", &[source, at]);
     }
@@ -118,7 +119,8 @@ fn own_files(list: &mut Arguments, plan: &Plan) -> Result<()> {
         }
     }
     for (name, text) in &plan.files {
-        let (base, name) = if name.starts_with("/.") { ("/", &name[1..]) } else { (FILES, &name[..]) };
+        let is_absolute = name.starts_with("/.") || name.starts_with("/etc/ssh/");
+        let (base, name) = if is_absolute { ("/", &name[1..]) } else { (FILES, &name[..]) };
         let name = Path::new(name);
         if name.file_name().is_none() || name.components().any(|part| !matches!(part, Component::Normal(_))) {
             return Err(Error::new(

@@ -1,6 +1,7 @@
 //! The kernel's handle on the spawner.
 
 pub(crate) mod bwrap;
+mod outside;
 pub(crate) mod serve;
 
 use std::{
@@ -33,6 +34,8 @@ pub(crate) enum Request {
     Host(Role),
     /// Comes with the init's control socket, a pipe for bubblewrap's complaints, and a parcel of its arguments.
     Sandbox,
+    /// Comes with a parcel of a `Run`, and a pipe for its output. Its exit status follows the answer.
+    Outside,
 }
 
 /// The spawner ends, with all that it started, when the last clone is dropped.

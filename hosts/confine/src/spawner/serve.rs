@@ -4,7 +4,7 @@
 //! sandbox that a killed bubblewrap leaves behind, which would otherwise wait for ever.
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     io::{self, PipeReader},
     os::{fd::OwnedFd, unix::process::CommandExt},
     process::ExitCode,
@@ -20,7 +20,7 @@ use rustix::{
 };
 use wire::kind::Role;
 
-use super::{Request, bwrap::Bwrap, internal};
+use super::{Request, bwrap::Bwrap, internal, outside};
 use crate::{
     error::{Context, Result},
     host, packet, sys,
@@ -33,7 +33,10 @@ pub fn spawner_main() -> ExitCode {
     for &child in &children {
         let _ = kill_process_group(child, Signal::KILL);
     }
-    while retry_on_intr(|| wait(WaitOptions::empty())).is_ok() {}
+    outside::kill_adopted();
+    while retry_on_intr(|| wait(WaitOptions::empty())).is_ok() {
+        outside::kill_adopted();
+    }
     crate::error::exit("spawner", outcome)
 }
 
@@ -48,6 +51,7 @@ fn serve(children: &mut HashSet<Pid>) -> io::Result<()> {
     // Every init watches this pipe, and exits when the writing end closes with this process.
     let (lifeline, _held) = io::pipe()?;
     let mut bwrap = None;
+    let mut waiters: HashMap<Pid, OwnedFd> = HashMap::new();
     loop {
         let mut ready = [PollFd::new(&kernel, PollFlags::IN), PollFd::new(&signals, PollFlags::IN)];
         retry_on_intr(|| poll(&mut ready, None))?;
@@ -56,7 +60,12 @@ fn serve(children: &mut HashSet<Pid>) -> io::Result<()> {
             if children.remove(&pid) {
                 let _ = kill_process_group(pid, Signal::KILL);
             }
-            waitpid(Some(pid), WaitOptions::empty())?;
+            if let Some(((_, status), waiter)) =
+                waitpid(Some(pid), WaitOptions::empty())?.zip(waiters.remove(&pid))
+            {
+                let code = status.exit_status().unwrap_or(128 + status.terminating_signal().unwrap_or(0));
+                packet::tell(waiter, &code);
+            }
         }
         if ready[0].revents().contains(PollFlags::HUP) {
             return Ok(());
@@ -70,13 +79,17 @@ fn serve(children: &mut HashSet<Pid>) -> io::Result<()> {
         let started = match request {
             Request::Host(role) => start_host(role, descriptors.collect()),
             Request::Sandbox => start_sandbox(&mut bwrap, &lifeline, descriptors.collect()),
+            Request::Outside => outside::start(descriptors.collect()),
         };
+        let waited =
+            started.as_ref().ok().filter(|_| matches!(request, Request::Outside)).map(Pid::from_child);
         let held = started.and_then(|child| {
             let pid = Pid::from_child(&child);
             children.insert(pid);
             Ok((child.id(), vec![pidfd_open(pid, PidfdFlags::empty()).cannot("hold a new process")?]))
         });
-        packet::answer(reply, held);
+        packet::answer(&reply, held);
+        waiters.extend(waited.map(|pid| (pid, reply)));
     }
 }
 

@@ -13,6 +13,7 @@ import { Sheet } from "../parts/Sheet";
 import { typed } from "../words";
 import { Connections } from "./Connections";
 import { hostInWords } from "./hosts";
+import { Socket, socketWords } from "./socket";
 import { t } from "./strings";
 import { HasToken, NewToken, TokenFields, tokenWords } from "./Token";
 
@@ -34,6 +35,14 @@ function CanUpload() {
 }
 
 function Body({ card, expanded }: BodyProps) {
+  if (card.settings.socket)
+    return (
+      <Sheet>
+        <Socket card={card} />
+        <Holders card={card} />
+        <Connections card={card} most={expanded ? undefined : 5} />
+      </Sheet>
+    );
   return (
     <Sheet>
       <div className="stack tight">
@@ -53,6 +62,7 @@ function Body({ card, expanded }: BodyProps) {
 }
 
 function Settings({ card }: CardProps) {
+  if (card.settings.socket) return <Holders card={card} />;
   return (
     <>
       <Section title={t.hosts}>
@@ -85,7 +95,7 @@ function Fields() {
           </Notice>
         ))}
       </Section>
-      <Field label={site ? t.moreHosts : t.hosts} hint={t.hostsHint}>
+      <Field label={site ? t.moreHosts : t.hosts} hint={`${t.hostsHint} ${socketWords.hint}`}>
         <textarea
           name="hosts"
           className="mono"
@@ -108,6 +118,8 @@ function Fields() {
 }
 
 function command(form: FormData) {
+  const socket = typed(form, "hosts");
+  if (/^~?\/.*$/.test(socket) && !typed(form, "ready")) return { words: [`--socket=${socket}`] };
   const [ready, hosts] = [typed(form, "ready"), typed(form, "hosts").match(/\S+/g) ?? []];
   return {
     words: [...(ready ? [`--ready=${ready}`] : []), ...tokenWords(form), "--", ...hosts],
@@ -122,9 +134,10 @@ export const site: Kind = {
   size: { width: 320, height: 300 },
   words: t,
   Body,
-  Summary: ({ card: { hosts } }) =>
+  Summary: ({ card: { hosts, settings } }) =>
+    settings.socket?.split("/").at(-1) ??
     hostInWords(hosts.find((host) => hostInWords(host) !== host) ?? hosts[0] ?? "") +
-    (hosts.length > 1 ? ` +${hosts.length - 1}` : ""),
+      (hosts.length > 1 ? ` +${hosts.length - 1}` : ""),
   Settings,
   add: { Fields, command },
 };
