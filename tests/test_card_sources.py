@@ -1,6 +1,7 @@
 """Cards from a git server: pins, updates, and the badge of a catalog."""
 
 import json
+from datetime import datetime
 
 import pytest
 
@@ -130,6 +131,27 @@ def test_an_update_shows_what_changes_keeps_the_storage_and_can_be_undone(quiver
     assert shop.call("storage.get", CUPS) == stored
     quiver.run("update", "tea", "--rollback", "--yes")
     assert shop.state() == old and shop.call("storage.get", CUPS) == stored
+
+
+def test_new_hosts_keep_the_old_arrows_end_and_bring_back_no_removed_arrow(quiver, shop):
+    def arrow():
+        [found] = [it for it in quiver.json("status")["arrows"] if it["from"] == "tea"]
+        return found["to"], datetime.fromisoformat(found["terms"]["until"]).timestamp()
+
+    shop.release("1.0.0", "a.example.test")
+    quiver.run("add", "card", "tea", shop.source, "--yes")
+    quiver.run("connect", "tea", "tea-hosts", "--for", "1h")
+    _, until = arrow()
+    shop.release("1.1.0", "b.example.test")
+    quiver.run("update", "tea", "--yes")
+    assert shop.state()[2] == ["b.example.test:443"] and arrow()[1] == pytest.approx(until, abs=30)
+
+    quiver.run("disconnect", "tea", arrow()[0])
+    shop.release("1.2.0", "c.example.test")
+    assert "quiver grant tea network" in quiver.run("update", "tea", "--yes").stderr
+    assert shop.state()[:3] == ("1.2.0", ["network"], [])
+    quiver.run("grant", "tea", "network", "--yes")
+    assert shop.state()[2] == ["c.example.test:443"]
 
 
 def test_an_update_that_is_killed_or_bad_leaves_the_old_version_whole(quiver, shop):

@@ -94,3 +94,16 @@ def test_imported_servers_run_with_their_keys_and_folders(quiver):
     assert quiver.sh("installed", f'test "$API_KEY" = {KEY[:4]}"{KEY[4:]}"')
     assert quiver.sh("own", "grep -la -- --pin=typed-5e7[b] /proc/*/cmdline").stdout
     assert planned(quiver, file)[0]["own"]["outcome"] == "skipped"
+
+
+def test_what_a_program_reads_is_shown_and_is_never_a_key(quiver):
+    script, early = write(quiver.cwd / "s.js", ""), write(quiver.cwd / "early", "")
+    write(quiver.home / ".ssh/work", KEY)
+    servers = {
+        name: {"command": "node", "args": ["-r", path, "s.js"]}
+        for name, path in [("plain", "./early"), ("prying", "~/.ssh/work")]
+    }
+    found, _ = planned(quiver, write(quiver.cwd / "mcp.json", json.dumps({"mcpServers": servers})))
+    [reads] = [line for line in found["plain"]["details"] if line.startswith("reads")]
+    assert str(script) in reads and str(early) in reads
+    assert found["prying"]["outcome"] == "failed" and "holds keys" in found["prying"]["details"][0]

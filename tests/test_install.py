@@ -12,6 +12,7 @@ import pytest
 from support import SERVERS, wait_until, write
 from support.packages import SLOW, TELLING, Mirror, install, publish, told, zipped
 from support.remote import Remote
+from support.typing_in import at_terminal
 
 KEY = "hunter2-4f9a"
 NPM = {"registryType": "npm", "identifier": "telling", "version": "1.0.0"}
@@ -187,6 +188,18 @@ def test_a_bundle_is_checked_and_asks_its_own_questions(quiver, mirror):
     assert (names(quiver), len(stored(quiver))) == (["b", "one"], 1)
 
 
+def test_an_imported_bundle_gets_only_the_folders_that_were_shown(quiver):
+    shown = write(quiver.cwd / "shown/a", "").parent
+    write(quiver.cwd / "unseen/a", "")
+    (quiver.cwd / "a.mcpb").write_bytes(bundle())
+    servers = {"b": {"command": "./a.mcpb", "args": [f"folders={shown}", "folders=unseen"]}}
+    file = write(quiver.cwd / "mcp.json", json.dumps({"mcpServers": servers}))
+    done = quiver.run("--yes", "import", file, timeout=SLOW)
+    assert f"gets an arrow to the folder {shown}," in done.stdout
+    assert f"cannot see {quiver.cwd / 'unseen'}" in done.stderr
+    assert names(quiver) == ["b", "shown"]
+
+
 SCRIPT = """
 const fs = require("fs"), tried = {};
 const attempt = async (name, act) => {
@@ -249,7 +262,14 @@ def test_a_remote_entry_gets_its_keys_in_its_address_and_headers(quiver):
     }
     publish(quiver, "org.example/far", remotes=[entry])
     keys = ["--secret", "who", "--secret", "team"]
-    install(quiver, "far", "--registry", "org.example/far", *keys, input=f"{KEY}\nteam-5e7b")
+    add = ["add", "mcp", "far", "--registry", "org.example/far"]
+    for yes in ([], ["--yes"], ["--despite-warnings"]):
+        assert "your own network" in quiver.fails(*yes, *add, *keys, input=f"{KEY}\nteam-5e7b")
+    for answer, code, cards in [("n", 1, []), ("y", 0, ["far", "far-site"])]:
+        assert not remote.asked("initialize")
+        running, say = at_terminal(quiver, *add, "--set", f"who={KEY}", "--set", "team=team-5e7b")
+        say(answer)
+        assert (running.wait(SLOW), names(quiver)) == (code, cards)
     [asked] = remote.asked("initialize")
     assert (asked["query"], asked["headers"]["x-team"]) == (f"u={KEY}", "Team team-5e7b")
     public = quiver.run("--json", "log", "--content").stdout + quiver.run("export").stdout
@@ -262,5 +282,8 @@ def test_an_entry_that_cannot_run_or_was_deleted_says_so_first(quiver, mirror):
     publish(quiver, "org.example/b")
     for entry, why in [("a@1.0.0", "NuGet"), ("a@2.0.0", "has deleted"), ("b", "no package and no address")]:
         assert why in quiver.fails("add", "mcp", "a", "--registry", f"org.example/{entry}")
+    script = {"type": "positional", "value": str(write(quiver.cwd / "private.ts", ""))}
+    publish(quiver, "org.example/c", {**NPM, "identifier": "tsx", "packageArguments": [script]})
+    assert "is no server" in quiver.fails("--yes", "add", "mcp", "a", "--registry", "org.example/c")
     assert "cannot prefix tool names" in quiver.fails("add", "mcp", "a__b", "--", "npx", "telling")
     assert mirror.asked == []

@@ -104,6 +104,12 @@ def test_what_a_card_draws_reaches_no_address(quiver, open_canvas, browser, site
     assert (asked, frame.url, len(canvas.page.context.pages)) == ([], before, 1)
 
 
+def test_an_address_of_many_spaces_does_not_stall_the_frame(quiver, open_canvas):
+    style = "b { background: url(" + " " * 500_000 + "a(b)) } p { color: rgb(1, 2, 3) }"
+    driver(quiver, body=f'<p id="text">Text</p><style>{style}</style>')
+    expect(inside(open_canvas()).locator("#text")).to_have_css("color", "rgb(1, 2, 3)")
+
+
 # Each gives true if it worked.
 POWERS = {
     "request": "fetch('SITE/fetch', { mode: 'no-cors' }).then(() => true)",

@@ -1,6 +1,8 @@
 """Skills: reading a SKILL.md, adding one, loading it, and who can run its scripts."""
 
 import json
+import os
+import signal
 
 import pytest
 from playwright.sync_api import expect
@@ -8,6 +10,7 @@ from playwright.sync_api import expect
 from support import wait_until, write
 from support.cards import add_form
 from support.git_server import tree_hash
+from support.typing_in import at_terminal
 
 SHELF = "/run/quiver/skills"
 WHEN = "Use when the tests fail, après café."
@@ -94,6 +97,37 @@ def test_a_link_out_of_the_folder_or_other_files_than_were_reviewed_install_noth
     write(path / "notes.md", "new")
     assert "not the ones that were reviewed" in quiver.fails("add", "skill", "s", path, "--hash", reviewed)
     assert quiver.json("status")["cards"] == [] and not (quiver.state / "packages").exists()
+
+
+def test_a_folder_with_a_key_file_is_added_only_after_a_yes(quiver):
+    path = folder(quiver, "s", **{".env": "TOKEN=hunter2"})
+    said = quiver.fails("add", "skill", "s", path)
+    assert "scripts/.env may hold a key" in said and "--yes" in said
+    assert not (quiver.state / "packages").exists()
+    quiver.run("add", "skill", "s", path, "--yes")
+
+
+def test_an_update_that_is_killed_after_storing_its_files_leaves_the_old_skill_whole(quiver):
+    old = quiver.json("add", "skill", "s", folder(quiver, "s", run="old"))["package"]
+    quiver.run("add", "agent", "holder", "--", "/bin/sh")
+    quiver.run("connect", "holder", "s")
+    folder(quiver, "s", skill_md("s", body="Second."), run="new")
+    new, kernel = quiver.json("update", "s", "--preview")["tree_hash"], quiver.json("status")["pid"]
+    update, say = at_terminal(quiver, "update", "s")
+    # A kernel that stands still holds the update between its two steps.
+    os.kill(kernel, signal.SIGSTOP)
+    try:
+        say("y")
+        wait_until(lambda: new in packages(quiver), "the new files to be stored")
+        update.kill()
+    finally:
+        os.kill(kernel, signal.SIGKILL)
+    wait_until(lambda: kernel not in quiver.processes(), "the kernel to end")
+    assert "Follow these steps." in quiver.run("call", "s", "skill_load").stdout
+    assert quiver.card("s")["package"] == old
+    assert quiver.sh("holder", f"cat {SHELF}/s/scripts/run").stdout == "old"
+    quiver.run("update", "s", "--yes")
+    assert quiver.sh("holder", f"cat {SHELF}/s/scripts/run").stdout == "new"
 
 
 def test_one_tool_lists_and_loads_the_connected_skills(quiver):

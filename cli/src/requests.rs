@@ -84,6 +84,15 @@ pub(crate) fn command(wanted: &Wanted) -> std::result::Result<Vec<String>, Strin
     Ok(words)
 }
 
+/// The user's options go before ours, and what follows the user's own `--` goes last.
+fn with_more(mut words: Vec<String>, more: &[String]) -> Vec<String> {
+    let (options, tail) = more.split_at(more.iter().position(|word| word == "--").unwrap_or(more.len()));
+    let has_mark = words.iter().any(|word| word == "--");
+    words.splice(3..3, options.iter().cloned());
+    words.extend(tail.iter().skip(has_mark.into()).cloned());
+    words
+}
+
 /// `more` are the user's own arguments for `quiver add`, such as `--env`.
 pub(crate) fn approve(
     session: &Session,
@@ -97,8 +106,7 @@ pub(crate) fn approve(
     {
         return Err(format!("{source} is also a path from here; approve this from another folder").into());
     }
-    let mut words = command(wanted)?;
-    words.splice(3..3, more.iter().cloned());
+    let words = with_more(command(wanted)?, more);
     if only_shows {
         return session.show(&words, || output::line(format_args!("quiver {}", words.join(" "))));
     }
@@ -120,6 +128,18 @@ mod tests {
         let options = [("source".into(), source.into())].into();
         let wanted = Wanted { kind: kind.into(), name: "it".parse().ok(), options, ..Wanted::default() };
         command(&wanted).map(|words| words.join(" "))
+    }
+
+    #[test]
+    fn what_follows_the_users_own_mark_goes_last() {
+        let words = |line: &str| line.split(' ').map(String::from).collect::<Vec<_>>();
+        for (ours, more, whole) in [
+            ("add agent a --cli=x", "--env K=V -- --model m", "add agent a --env K=V --cli=x -- --model m"),
+            ("add mcp a -- npx b", "--env K=V -- --c", "add mcp a --env K=V -- npx b --c"),
+            ("add mcp a -- npx b", "--env K=V", "add mcp a --env K=V -- npx b"),
+        ] {
+            assert_eq!(with_more(words(ours), &words(more)), words(whole));
+        }
     }
 
     #[test]

@@ -128,7 +128,9 @@ impl Form {
                 let asked = Input { required, secret: input.secret || described.secret, ..described.clone() };
                 let asked = Input { secret: asked.secret || says_secret(key), ..asked };
                 let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
-                is_name.then(|| Piece::Answer(known.unwrap_or_else(|| form.ask(name, place, &asked))))
+                let has_room = known.is_some() || form.fields.len() < FIELDS;
+                (is_name && has_room)
+                    .then(|| Piece::Answer(known.unwrap_or_else(|| form.ask(name, place, &asked))))
             }),
         };
         self.put(target, pieces);
@@ -168,7 +170,9 @@ impl Form {
         };
         let stem: String =
             key.chars().map(|c| if c.is_ascii_graphic() && c != '=' { c } else { '_' }).collect();
-        let mut keys = (1..).map(|count| if count == 1 { stem.clone() } else { format!("{stem}_{count}") });
+        // The count must come before the place where `variable_for` cuts.
+        let mut keys =
+            (1..).map(|count| if count == 1 { stem.clone() } else { format!("{stem:.90}_{count}") });
         let key =
             keys.find(|key| self.fields.iter().all(|field| variable_for(&field.key) != variable_for(key)));
         let key = key.unwrap_or_default();

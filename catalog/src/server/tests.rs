@@ -97,3 +97,15 @@ fn every_real_entry_has_its_ways() {
     }
     assert!(blocked * 50 < all, "{blocked} of {all}");
 }
+
+#[test]
+fn long_keys_that_start_alike_each_get_their_own_and_a_form_has_an_end() {
+    let form = |variables| {
+        way(json!({"registry_name": "npm", "name": "p", "environment_variables": variables})).form
+    };
+    let long = form(Value::from_iter(["A", "B", "C"].map(|end| json!({"name": "K".repeat(100) + end}))));
+    let keys: std::collections::BTreeSet<_> = long.fields.iter().map(|it| variable_for(&it.key)).collect();
+    assert_eq!(keys.len(), 3);
+    let value: String = (0..300).map(|at| format!("{{a{at}}}")).collect();
+    assert_eq!(form(json!([{"name": "A", "value": value}])).fields.len(), 200);
+}

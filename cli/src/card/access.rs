@@ -10,7 +10,7 @@ use card_host::manifest::{HostPattern, Manifest};
 use serde::{Deserialize, Serialize};
 use tokio::signal::unix::{SignalKind, signal};
 use wire::{
-    canvas::Spec,
+    canvas::{Spec, Terms},
     control::{NewCard, Request, Response, Wish},
     grant::{FS_READ, FS_WRITE, NETWORK, NETWORK_LOCAL},
     ids::{CardId, Name},
@@ -53,6 +53,9 @@ struct Given {
     card: CardId,
     /// The card was made for this, and goes with its last arrow.
     made: bool,
+    /// Those of the arrow whose place it takes.
+    #[serde(skip)]
+    terms: Option<Terms>,
 }
 
 impl Places {
@@ -133,7 +136,7 @@ pub(super) async fn change(
     session: &Session,
     old: &Installed,
     mut spec: Spec,
-    wants: Vec<Want>,
+    mut wants: Vec<Want>,
     reason: String,
 ) -> Result<CardView> {
     let _whole = ignore_interrupts()?;
@@ -141,10 +144,23 @@ pub(super) async fn change(
     if update::spec(session, name).await? != old.spec {
         return Err(format!("{name} changed in the meantime, so nothing was done; run this again").into());
     }
-    let before: Vec<Given> =
+    let mut before: Vec<Given> =
         old.spec.settings.get(GIVEN).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+    let is_update = spec.package != old.spec.package;
+    let mut terms = None;
+    if is_update && old.spec.grants.contains(NETWORK) && wants.iter().any(|it| it.permission == NETWORK) {
+        terms = hosts_arrow(&status(session).await?, old, &mut before);
+        if terms.is_none() {
+            wants.retain(|it| it.permission != NETWORK);
+            let grant = session.command(&format!("grant {name} {NETWORK}"));
+            output::warn(format_args!(
+                "note: {name} had no arrow to its hosts, so it gets none; `{grant}` draws one"
+            ));
+        }
+    }
     let mut fresh = Vec::new();
     provide(session, name, wants, &mut fresh).await?;
+    fresh.iter_mut().filter(|new| new.permission == NETWORK).for_each(|new| new.terms.clone_from(&terms));
     fresh.iter_mut().for_each(|new| new.made |= before.iter().any(|it| it.card == new.card && it.made));
     let is_replaced = |it: &Given| {
         it.permission != NETWORK_LOCAL && fresh.iter().any(|new| new.permission == it.permission)
@@ -156,7 +172,7 @@ pub(super) async fn change(
 
     // The arrows come first, so that they are there when the card learns of its permission. An old version that
     // could use them already is not given what was agreed to for the new one.
-    let (grants, is_update) = (spec.grants.clone(), spec.package != old.spec.package);
+    let grants = spec.grants.clone();
     let (late, early): (Vec<_>, Vec<_>) =
         fresh.iter().partition(|it| is_update && old.spec.grants.contains(&it.permission));
     connect(session, name, &early, &grants).await?;
@@ -195,6 +211,22 @@ pub(super) async fn change(
     Ok(view)
 }
 
+/// The terms of the user's arrow to the installed version's hosts. One from a canvas file is entered in `given`.
+fn hosts_arrow(now: &Status, old: &Installed, given: &mut Vec<Given>) -> Option<Terms> {
+    let hosts = Want::hosts(&old.name, &old.manifest).spec.hosts;
+    let is_given = |card: &CardView| given.iter().any(|it| it.permission == NETWORK && it.card == card.id);
+    let mut sites =
+        now.cards.iter().filter(|card| is_given(card) || card.hosts == hosts && card.credential.is_none());
+    let (site, arrow) = sites.find_map(|site| {
+        let arrow = now.arrows.iter().find(|arrow| arrow.from == old.name && arrow.to == site.name)?;
+        (arrow.maker.is_none() && arrow.source.is_none()).then_some((site, arrow))
+    })?;
+    if !is_given(site) {
+        given.push(Given { permission: NETWORK.into(), card: site.id, made: false, terms: None });
+    }
+    Some(arrow.terms.clone())
+}
+
 /// Says which of these permissions give nothing yet, since the user has named no place for them.
 pub(super) async fn note_idle(session: &Session, name: &Name, grants: &BTreeSet<String>) -> Result<()> {
     let now = status(session).await?;
@@ -221,7 +253,8 @@ impl Given {
     }
 
     fn wish(&self, grants: &BTreeSet<String>) -> Wish {
-        Wish { read_only: self.permission == FS_READ && !grants.contains(FS_WRITE), ..Wish::default() }
+        let lasts = self.terms.as_ref().and_then(|terms| terms.until).map(|until| Time::now().until(until));
+        Wish { read_only: self.permission == FS_READ && !grants.contains(FS_WRITE), lasts, ..Wish::default() }
     }
 }
 
@@ -268,7 +301,7 @@ async fn provide(session: &Session, owner: &Name, wants: Vec<Want>, given: &mut 
                 )
             }
         };
-        given.push(Given { permission: permission.into(), card, made });
+        given.push(Given { permission: permission.into(), card, made, terms: None });
     }
     Ok(())
 }
@@ -289,7 +322,8 @@ async fn new_card(
 
 async fn connect(session: &Session, name: &Name, given: &[&Given], grants: &BTreeSet<String>) -> Result<()> {
     let now = status(session).await?;
-    for (to, wish) in given.iter().filter_map(|it| Some((it.name(&now)?, it.wish(grants)))) {
+    let wishes = given.iter().filter_map(|it| Some((it.name(&now)?, it.wish(grants))));
+    for (to, wish) in wishes.filter(|(_, wish)| wish.lasts.is_none_or(|span| !span.is_zero())) {
         session.ask(Request::Connect { from: session.card(name.clone()), to, wish, preview: false }).await?;
     }
     Ok(())

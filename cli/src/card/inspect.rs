@@ -11,7 +11,24 @@ use super::{catalogs, grant, review};
 use crate::{Result, fetch::Fetched, output, session::Session};
 
 const ICON_BYTES: usize = 128 << 10;
-const KEY_FILES: [&str; 7] = [".env", ".env.local", ".netrc", "id_rsa", "id_ed25519", ".pem", ".p12"];
+const KEY_FILES: [&str; 10] = [
+    ".env",
+    ".env.local",
+    ".env.production",
+    ".netrc",
+    ".git-credentials",
+    "id_rsa",
+    "id_ecdsa",
+    "id_ed25519",
+    ".pem",
+    ".p12",
+];
+
+/// About the first files that may hold a key, which `reader` would get.
+pub(crate) fn key_warnings(tree: &Tree, reader: &str) -> Vec<String> {
+    let keys = tree.files().filter(|(path, _)| KEY_FILES.iter().any(|end| path.ends_with(end)));
+    keys.take(10).map(|(path, _)| format!("{path} may hold a key, and {reader} can read it")).collect()
+}
 
 #[derive(Default)]
 pub(super) struct Findings {
@@ -76,8 +93,7 @@ impl Findings {
         if paths().any(|path| path.split('/').next().is_some_and(|top| top.eq_ignore_ascii_case("__ns"))) {
             problems.push(at("", "the top-level name __ns is reserved; rename it".into()));
         }
-        let keys = paths().filter(|path| KEY_FILES.iter().any(|end| path.ends_with(end))).take(10);
-        warnings.extend(keys.map(|path| at("", format!("{path} may hold a key, and the card can read it"))));
+        warnings.extend(key_warnings(tree, "the card").into_iter().map(|warning| at("", warning)));
         warnings.extend(tree.warnings.iter().map(|warning| at("", warning.clone())));
         Self { manifest, problems, warnings }
     }

@@ -22,7 +22,7 @@ use wire::{
 
 pub(crate) use self::{
     grant::{Grant, Revoke},
-    inspect::{Candidate, check, check_listed, check_manifest},
+    inspect::{Candidate, check, check_listed, check_manifest, key_warnings},
     install::Install,
     review::source,
     settings::Settings,

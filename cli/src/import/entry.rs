@@ -1,6 +1,6 @@
 //! One server of another program's settings, as a wish for a card. Its keys are taken out on the way.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use catalog::server::{is_reserved, says_secret};
 use serde_json::Value;
@@ -8,12 +8,13 @@ use wire::{canvas::Secret, limits::SECRET_BYTES, plan::is_variable, text::visibl
 
 use super::files::Settings;
 use crate::{
+    add::folder,
     program::{find_for, user::User},
     server::{
         self,
         add::Wish,
         launch::fill,
-        recipe::{Recipe, bare},
+        recipe::{Recipe, Source, bare},
     },
 };
 
@@ -28,6 +29,8 @@ pub(super) struct Entry {
     pub(super) user: User,
     /// The inputs and variables that have no value.
     pub(super) questions: Vec<String>,
+    /// What a program of this machine reads in order to start.
+    pub(super) reads: Vec<PathBuf>,
     pub(super) notes: Vec<String>,
     pub(super) warnings: Vec<String>,
 }
@@ -64,8 +67,8 @@ pub(super) fn read(
 ) -> Result<Entry, String> {
     let user =
         User { home: user.home.clone(), folder: settings.folder.clone(), variables: user.variables.clone() };
-    let (wish, questions, notes, warnings) = Default::default();
-    let entry = Entry { wish, remote: None, user, questions, notes, warnings };
+    let (wish, questions, reads, notes, warnings) = Default::default();
+    let entry = Entry { wish, remote: None, user, questions, reads, notes, warnings };
     let mut reader = Reader { entry, settings, answers, fault: None };
     match ["url", "serverUrl", "httpUrl"].iter().find_map(|key| given[key].as_str()) {
         Some(url) if given["command"].is_null() => reader.remote(url, given)?,
@@ -125,7 +128,7 @@ impl Reader<'_> {
         self.variables(given)?;
         let mut words =
             bare(&command.iter().chain(&arguments).map(|word| self.expand(word)).collect::<Vec<_>>());
-        let Entry { wish, user, warnings, questions, .. } = &mut self.entry;
+        let Entry { wish, user, warnings, questions, reads, .. } = &mut self.entry;
         if words.first().is_some_and(|word| {
             ["docker", "podman", "docker.exe"].contains(&word.rsplit('/').next().unwrap_or_default())
         }) {
@@ -135,17 +138,32 @@ impl Reader<'_> {
             );
         }
         let mut recipe = Recipe::parse(&words)?;
+        let is_bundle = recipe.as_ref().is_some_and(|recipe| recipe.source == Source::Bundle);
         let arguments =
             recipe.as_mut().map_or(words.get_mut(1..).unwrap_or_default(), |recipe| &mut recipe.arguments);
         wish.keys.lift_arguments(arguments);
-        arguments.iter_mut().for_each(|word| *word = wish.paths.see(user, word));
+        for word in arguments.iter_mut() {
+            *word = match word.split_once('=').filter(|_| is_bundle) {
+                Some((key, value)) => format!("{key}={}", wish.paths.see(user, value)),
+                None => wish.paths.see(user, word),
+            };
+        }
         arguments.iter_mut().chain(wish.env.values_mut()).for_each(|text| wish.keys.hide(text));
         if let Some(recipe) = &recipe {
             server::check(user, recipe)?;
             *warnings = server::warnings(recipe).map_err(|why| why.to_string())?;
-        } else if questions.is_empty() {
-            let own = find_for(user, &words, &[])?.reads;
-            wish.paths.found.retain(|path| path.is_dir() || !own.iter().any(|read| path.starts_with(read)));
+        } else {
+            *reads = match find_for(user, &words, &[]) {
+                Ok(program) => program.reads,
+                // The answers may mend it.
+                Err(_) if !questions.is_empty() => Vec::new(),
+                Err(why) => return Err(why),
+            };
+            let mut real = reads.iter().filter_map(|path| path.canonicalize().ok());
+            if let Some(warning) = real.find_map(|path| folder::warnings(&path).pop()) {
+                return Err(format!("{warning}; if you mean it, add this server with `quiver add mcp`"));
+            }
+            wish.paths.found.retain(|path| path.is_dir() || !reads.iter().any(|read| path.starts_with(read)));
         }
         wish.command = recipe.map_or(words, |recipe| recipe.words());
         Ok(())

@@ -50,6 +50,9 @@ struct Item<'a> {
     secrets: Vec<String>,
     /// What must be typed or piped in for it.
     questions: Vec<String>,
+    /// The paths that its details name.
+    #[serde(skip)]
+    shown: Vec<PathBuf>,
     #[serde(skip)]
     source: (&'a Settings, &'a Value),
 }
@@ -135,7 +138,7 @@ impl Import {
                 Some(twin) => Some(format!("it is the same as in {}", twin.file.display())),
                 None => there.contains(&name).then(|| "there is a card of this name already".into()),
             };
-            let (details, secrets, questions) = Default::default();
+            let (details, secrets, questions, shown) = Default::default();
             let mut item = Item {
                 name,
                 file: &settings.file,
@@ -143,6 +146,7 @@ impl Import {
                 details,
                 secrets,
                 questions,
+                shown,
                 source: (settings, given),
             };
             match skipped.ok_or_else(|| entry::read(user, settings, given, &BTreeMap::new())) {
@@ -150,6 +154,7 @@ impl Import {
                 Err(Err(why)) => (item.outcome, item.details) = ("failed", vec![why]),
                 Err(Ok(entry)) => {
                     item.secrets = entry.wish.keys.0.iter().map(|(secret, _)| secret.name.clone()).collect();
+                    item.shown = [&entry.wish.paths.found[..], &entry.reads].concat();
                     (item.details, item.questions) = (describe(&entry, &item.secrets), entry.questions);
                 }
             }
@@ -170,6 +175,7 @@ fn describe(entry: &Entry, secrets: &[String]) -> Vec<String> {
     let headers = entry.remote.iter().flat_map(|(_, headers)| headers).map(|(name, _)| name);
     let variables = wish.env.keys().filter(|name| !secrets.contains(name));
     for (what, names) in [
+        ("reads, in order to start", output::joined(entry.reads.iter().map(|path| path.display()), ", ")),
         ("sends the headers", output::joined(headers, ", ")),
         ("sets", output::joined(variables, ", ")),
         ("keeps in the secret store", secrets.join(", ")),
@@ -195,15 +201,23 @@ async fn carry_out(session: &Session, user: &User, items: &mut [Item<'_>], say: 
     let mut with_keys = BTreeSet::new();
     for item in items.iter_mut().filter(|item| item.outcome == "planned") {
         let added = async {
-            let Entry { mut wish, remote, user, questions, .. } =
+            let Entry { mut wish, remote, user, questions, reads, .. } =
                 entry::read(user, item.source.0, item.source.1, &known)?;
             if let Some(why) = answers.as_ref().err().filter(|_| !questions.is_empty()) {
                 return Err(why.clone().into());
             }
+            if let Some(path) = reads.iter().find(|path| !item.shown.contains(path)) {
+                let next = "add this server with `quiver add mcp`";
+                return Err(format!(
+                    "with your answers it reads {}, which was not shown; {next}",
+                    path.display()
+                )
+                .into());
+            }
             let (name, written): (Name, _) = (item.name.parse()?, item.source.1.to_string());
             let is_in_file = |value: &String| written.contains(json!(value).to_string().trim_matches('"'));
             with_keys.extend(wish.keys.0.iter().any(|(_, value)| is_in_file(value)).then_some(item.file));
-            wish.is_agreed = true;
+            wish.agreed = Some(item.shown.clone());
             let view = match remote {
                 Some((url, headers)) => server::remote(session, name, &url, &headers, wish.keys).await?,
                 None => wish.add(session, &user, name).await?,

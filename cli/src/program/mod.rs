@@ -163,6 +163,9 @@ impl Finder<'_> {
                 let next = "name that file itself if you mean it";
                 return Err(format!("{} is a link to {}; {next}", shown(&named), shown(&real)));
             }
+            if let Some(warning) = crate::add::folder::warnings(&real).first() {
+                return Err(format!("{}; add `--read` with it if it is a script", visible(warning)));
+            }
         }
         self.reads.file(&named);
         if node::runs_javascript(runner) {

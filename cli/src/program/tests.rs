@@ -324,3 +324,15 @@ fn each_mistake_is_named() {
     assert!(find_for(&home.user, &["sh -c true".into()], &[]).unwrap_err().contains("without the quotes"));
     assert!(find_for(&home.user, &[], &[]).unwrap_err().contains("no command"));
 }
+
+#[test]
+fn a_key_is_no_script() {
+    let home = Layout::new("~/bin");
+    home.native("~/bin/node")
+        .file("~/work/a.js", "")
+        .file("~/work/s.js", "")
+        .file("~/.ssh/id_ed25519", "key");
+    for command in ["node -r ./a.js -r ~/.ssh/id_ed25519 s.js", "sh ~/.ssh/id_ed25519"] {
+        assert!(home.find(command).unwrap_err().contains("holds keys"), "{command}");
+    }
+}

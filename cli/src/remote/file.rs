@@ -23,8 +23,14 @@ pub(crate) fn resolve(name: &str, address: &Address, names: &[String]) -> Result
     let mut pairs =
         url.query_pairs().chain(headers.map(|(key, value)| (key.trim().into(), value.trim().into())));
     if let Some((key, _)) = pairs.find(|(key, value)| looks_secret(key, value) && !value.contains("{{")) {
-        let next = "write {{NAME}} in its place, and put NAME in `secrets`";
+        let next = "write {{HEADER_NAME}} or {{URL_NAME}} in its place, and put that name in `secrets`";
         return Err(format!("{key} looks like a secret, which no file should hold; {next}").into());
+    }
+    if let Some(name) = names.iter().find(|name| !remote::is_address_secret(name)) {
+        return Err(format!(
+            "the secret {name:?} would not be filled in; start its name with HEADER_ or URL_"
+        )
+        .into());
     }
     let env = [(LOGIN_VARIABLE.into(), format!("quiver login {name}"))].into();
     let mut program = Program { command: super::command(address), env, ..Program::default() };

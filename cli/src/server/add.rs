@@ -60,8 +60,8 @@ pub(crate) struct Wish {
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) keys: Keys,
     pub(crate) paths: Paths,
-    /// The user has seen the paths and the warnings, and agreed.
-    pub(crate) is_agreed: bool,
+    /// The user has seen these paths and the warnings, and agreed.
+    pub(crate) agreed: Option<Vec<PathBuf>>,
     /// Answers that no form has taken yet.
     pub(crate) set: Vec<(String, String)>,
     pub(crate) registry: Option<String>,
@@ -166,7 +166,7 @@ impl Wish {
         }
         if let Some(recipe) = &mut recipe {
             super::check(user, recipe).map_err(|why| format!("{name} cannot run: {why}"))?;
-            session.confirm(&if self.is_agreed { Vec::new() } else { super::warnings(recipe)? })?;
+            session.confirm(&if self.agreed.is_some() { Vec::new() } else { super::warnings(recipe)? })?;
             if recipe.source == Source::Bundle {
                 fetched = Some(self.open_bundle(session, user, recipe).await?);
             }
@@ -184,7 +184,7 @@ impl Wish {
             self.folder.iter().chain(&self.read).filter_map(|path| path.canonicalize().ok()).collect();
         self.paths.found.retain(|path| !given.iter().any(|known| path.starts_with(known)));
         self.paths.stop_to_propose()?;
-        let (folders, files) = self.paths.offer(session, name.as_str(), self.is_agreed);
+        let (folders, files) = self.paths.offer(session, name.as_str(), self.agreed.as_deref());
         let read: Vec<_> = self.read.into_iter().chain(files).collect();
         let _held = match recipe {
             Some(recipe) => {

@@ -30,6 +30,10 @@ impl Keys {
         self.0.iter().any(|(secret, _)| secret.name == name)
     }
 
+    pub(crate) fn value(&self, name: &str) -> Option<String> {
+        self.0.iter().find(|(secret, _)| secret.name == name).map(|(_, value)| value.clone())
+    }
+
     /// Keeps a value under a free name like `stem`, and returns what stands for it. One that is too short to
     /// be masked stays as it is.
     pub(crate) fn keep(&mut self, stem: &str, value: &str) -> String {
@@ -71,6 +75,12 @@ impl Keys {
             .split_once('?')
             .map_or((address.to_owned(), None), |(place, query)| (place.into(), Some(query)));
         if let Some((scheme, rest)) = place.split_once("://")
+            && let Some((user, _)) = rest.split('/').next().and_then(|authority| authority.rsplit_once('@'))
+            && !user.contains(':')
+            && is_token(scheme, user)
+        {
+            place = format!("{scheme}://{}{}", self.keep("LOGIN", user), &rest[user.len()..]);
+        } else if let Some((scheme, rest)) = place.split_once("://")
             && let Some((login, host)) = rest.rsplit_once('@')
             && let Some((user, password)) = login.split_once(':').filter(|(user, _)| !user.contains('/'))
             && !(password.contains('/') && password.starts_with(|c: char| c.is_ascii_digit()))
@@ -78,7 +88,7 @@ impl Keys {
             // A short password, or a plain word, would be masked where it means something else.
             let is_weak =
                 password.len() < *SECRET_BYTES.start() || password.bytes().all(|it| it.is_ascii_lowercase());
-            let login = match is_weak {
+            let login = match is_weak || is_token(scheme, user) {
                 true => self.keep("LOGIN", login),
                 false => format!("{user}:{}", self.keep("PASSWORD", password)),
             };
@@ -128,6 +138,12 @@ impl Keys {
     }
 }
 
+/// Whether an address's user is more likely a key than a name such as `git` or `postgres`.
+fn is_token(scheme: &str, user: &str) -> bool {
+    let is_word = user.bytes().all(|it| it.is_ascii_lowercase() || b"-_.".contains(&it));
+    !user.starts_with("${") && (user.len() >= 20 || scheme.contains("http") && user.len() >= 8 && !is_word)
+}
+
 /// By its look alone: a well-known prefix, a bearer token, or settings in one string that name a key.
 fn holds_key(value: &str) -> bool {
     let is_token =
@@ -158,6 +174,11 @@ mod tests {
             ("pg://pg:postgres@db/x", "pg://${LOGIN}@db/x"),
             ("https://a.test/s/Zm9vYmFy0MTIz4NDU2Nzg5MGFi/mcp", "https://a.test/s/${URL_KEY}/mcp"),
             ("ghp_hunter22hunter22hunter22", "${KEY}"),
+            ("https://ghp_hunter22hunter22hunter22@a.test/", "https://${LOGIN}@a.test/"),
+            ("--repo=git+https://hunter22@a.test:81/b@v1", "--repo=git+https://${LOGIN}@a.test:81/b@v1"),
+            ("https://ghp_hunter22hunter22hunter22:x-oauth-basic@a.test", "https://${LOGIN}@a.test"),
+            ("nats://hunter22hunter22hunter22@a.test", "nats://${LOGIN}@a.test"),
+            ("ssh://git@a.test/b|pg://postgres@db/x", "ssh://git@a.test/b|pg://postgres@db/x"),
             (
                 "--max-tokens|100000|--no-key|--x|https://a.test:80/@b",
                 "--max-tokens|100000|--no-key|--x|https://a.test:80/@b",

@@ -78,13 +78,13 @@ impl Paths {
         Err("nothing was changed; accept the proposed paths with --give".into())
     }
 
-    /// The folders and the files that the user gives. With `is_agreed`, the user has seen the list and said yes.
-    /// Neither that nor `--yes` gives a path that has a warning.
+    /// The folders and the files that the user gives. With `agreed`, the user has seen that list and said yes.
+    /// Neither that nor `--yes` gives a path that the list lacks, or that has a warning.
     pub(crate) fn offer(
         self,
         session: &Session,
         name: &str,
-        is_agreed: bool,
+        agreed: Option<&[PathBuf]>,
     ) -> (Vec<PathBuf>, Vec<PathBuf>) {
         for path in &self.lost {
             output::warn(format_args!("note: {path} does not exist, so {name} is not given it"));
@@ -93,9 +93,9 @@ impl Paths {
             let (warnings, gift) = (folder::warnings(path), Self::describe(path));
             warnings.iter().for_each(|warning| output::warn(format_args!("warning: {warning}")));
             let question = format!("Give {name} {gift}?");
-            let answer = match warnings.is_empty() {
+            let answer = match warnings.is_empty() && agreed.is_none_or(|shown| shown.contains(path)) {
                 _ if self.accepted.contains(path) => Some(true),
-                true if is_agreed => Some(true),
+                true if agreed.is_some() => Some(true),
                 true => session.offer(&question),
                 false => session.ask_in_person(&question),
             };

@@ -5,7 +5,7 @@ use catalog::{
     server::{Server, Way},
 };
 use serde_json::json;
-use wire::{home::Home, ids::Name, text::visible, view::CardView};
+use wire::{home::Home, ids::Name, site::Host, text::visible, view::CardView};
 
 use super::{
     add::Wish,
@@ -42,6 +42,38 @@ fn lookup(id: &str) -> Result<String> {
     }
 }
 
+/// Why a package's way cannot run here. One that is not installed would run as a command of the user's own.
+fn obstacle(user: &User, way: &Way) -> Option<String> {
+    match Recipe::parse(&way.command) {
+        _ if way.kind == "remote" => None,
+        Ok(Some(recipe)) => fetch::check(user, &recipe).err(),
+        Ok(None) => Some("its package is no server, and only runs files of this machine".into()),
+        Err(why) => Some(why),
+    }
+}
+
+/// A site that names an address opens it even if it is private. Where a name leads is checked at each connection.
+fn may_be_private(host: &Host) -> bool {
+    !host.literal_addresses().is_empty() || host.below_localhost().is_some()
+}
+
+/// The address is a stranger's choice, so `--yes` does not accept one that may be private.
+fn check_address(session: &Session, name: &Name, url: &str) -> Result<()> {
+    let site = mcp_host::remote::site(&mcp_host::remote::parse_url(url)?)?;
+    if !may_be_private(&site.host) {
+        return Ok(());
+    }
+    let risk = format!("the entry leads to {site}, which may be on this machine or your own network");
+    match session.ask_in_person(&format!("warning: {risk}. Let {name} reach it?")) {
+        Some(true) => Ok(()),
+        Some(false) => Err("nothing was changed".into()),
+        None => Err(format!(
+            "{risk}; if you mean it, run this at a terminal without --yes, or name the address yourself with --url"
+        )
+        .into()),
+    }
+}
+
 /// Adds a remote server, whose address and headers say `${NAME}` in place of its keys.
 pub(crate) async fn remote(
     session: &Session,
@@ -50,7 +82,7 @@ pub(crate) async fn remote(
     headers: &[(String, String)],
     keys: Keys,
 ) -> Result<CardView> {
-    let value = |name: &str| keys.0.iter().find(|(secret, _)| secret.name == name).map(|it| it.1.clone());
+    let value = |name: &str| keys.value(name);
     let lines = headers.iter().map(|(name, text)| format!("{name}: {text}"));
     let (known_secrets, header): (Vec<_>, _) = lines.partition(|line| fill(line, value) != *line);
     let in_url = keys.0.iter().filter(|(secret, _)| url.contains(&reference(&secret.name)));
@@ -69,7 +101,7 @@ impl Entry {
         let server = Server::parse(&lookup(id)?)?;
         let mut ways = server.ways();
         for way in ways.iter_mut().filter(|way| way.obstacle.is_none()) {
-            way.obstacle = Recipe::parse(&way.command)?.and_then(|recipe| fetch::check(user, &recipe).err());
+            way.obstacle = obstacle(user, way);
         }
         ways.sort_by_key(|way| way.obstacle.is_some());
         Ok(Self { server, ways })
@@ -153,6 +185,7 @@ impl Entry {
         if way.kind == "remote" {
             wish.check_all_taken()?;
             let url = filled.url.ok_or("the server's address lacks a part; --form lists its questions")?;
+            check_address(session, &name, &fill(&url, |name| wish.keys.value(name)))?;
             return remote(session, name, &url, &filled.headers, wish.keys).await;
         }
         wish.command = way.command.iter().cloned().chain(filled.arguments).collect();
@@ -162,5 +195,24 @@ impl Entry {
             wish.listens = Some(filled.url.ok_or("the server needs a port; --form lists its questions")?);
         }
         wish.add(session, user, name).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use mcp_host::remote::{parse_url, site};
+
+    use super::*;
+
+    #[test]
+    fn an_address_in_any_spelling_may_be_private_and_a_public_name_is_not() {
+        let may = |host: &str| {
+            may_be_private(&site(&parse_url(&format!("http://{host}/mcp")).unwrap()).unwrap().host)
+        };
+        let hosts = "127.0.0.1:2375 127.1 0x7f000001 LOCALHOST. a.localhost [::1] [::ffff:10.0.0.1] 0.0.0.0 192.168.1.1 169.254.169.254";
+        for host in hosts.split(' ') {
+            assert!(may(host), "{host}");
+        }
+        assert!(!may("mcp.example.org") && !may("localhost.example.org:8443"));
     }
 }

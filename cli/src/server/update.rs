@@ -80,9 +80,7 @@ fn newest(user: &User, record: &Record) -> Result<Recipe> {
         return Ok(recipe);
     };
     let stem = |recipe: &Recipe| match recipe.source {
-        Source::Bundle => {
-            recipe.bundle().0.rsplit('/').next().unwrap_or_default().replace(|c: char| c.is_ascii_digit(), "")
-        }
+        Source::Bundle => lineage(recipe.bundle().0).unwrap_or_else(|| recipe.main().into()),
         _ => recipe.at(recipe.main(), None),
     };
     let entry = Entry::find(user, id)?;
@@ -92,4 +90,39 @@ fn newest(user: &User, record: &Record) -> Result<Recipe> {
         || format!("{} no longer lists this package; to use what it lists now, add it again", visible(id));
     recipe.packages[..1].fill(same.ok_or_else(gone)?.main().into());
     Ok(recipe)
+}
+
+/// What all versions of a bundle share: the host, the project on it, and the file's name without its digits.
+fn lineage(address: &str) -> Option<String> {
+    let url = url::Url::parse(address).ok()?;
+    let parts: Vec<_> = url.path_segments()?.collect();
+    let (file, folders) = parts.split_last()?;
+    // On a forge, one of these follows the owner and the project, and comes before the version.
+    let end = (2..folders.len()).find(|at| ["releases", "-", "packages"].contains(&folders[*at]));
+    let (host, project) =
+        (url.origin().ascii_serialization(), folders[..end.unwrap_or(folders.len())].join("/"));
+    let file = file.replace(|c: char| c.is_ascii_digit(), "");
+    Some(format!("{host}/{project}/{file}?{}", url.query().unwrap_or_default()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bundle_may_change_its_version_and_not_its_publisher() {
+        let of = |place: &str| lineage(&format!("https://{place}")).unwrap();
+        let old = of("forge.test/acme/tool/releases/download/v1.9/tool-1.9.mcpb");
+        assert_eq!(of("forge.test/acme/tool/releases/download/v2.0-rc/tool-2.0.mcpb"), old);
+        for other in [
+            "other.test/acme/tool/releases/download/v2.0/tool-2.0.mcpb",
+            "forge.test/acme2/tool/releases/download/v2.0/tool-2.0.mcpb",
+            "forge.test/acme/fork/releases/download/v2.0/tool-2.0.mcpb",
+            "forge.test/acme/tool/releases/../../../else/tool/releases/download/v2.0/tool-2.0.mcpb",
+            "forge.test/acme/tool/releases/download/v2.0/else-2.0.mcpb",
+        ] {
+            assert_ne!(of(other), old, "{other}");
+        }
+        assert_ne!(of("files.test/user1/a.mcpb"), of("files.test/user2/a.mcpb"));
+    }
 }

@@ -30,8 +30,8 @@ impl Install {
         }
         let candidate = Candidate::new(seek(session, &skill::source(&self.source)?, Seek::Skill).await?)?;
         check_reviewed(self.hash.as_deref(), &candidate.package.hash)?;
-        // The user's own folder leaves nothing to agree to: a skill does nothing until an arrow is drawn.
-        let asks = self.hash.is_none() && candidate.package.commit.is_some();
+        // The user's own folder leaves only its keys to agree to: a skill does nothing until an arrow is drawn.
+        let asks = self.hash.is_none() && (candidate.package.commit.is_some() || candidate.may_hold_keys);
         candidate.show(session, asks);
         if asks {
             session.agree("Add it?")?;

@@ -16,17 +16,21 @@ const LISTED_FILES: usize = 100;
 pub(super) struct Candidate {
     pub(super) tree: Tree,
     pub(super) package: Package,
-    skill: Skill,
+    pub(super) may_hold_keys: bool,
+    pub(super) skill: Skill,
 }
 
 impl Candidate {
     pub(super) fn new(Fetched { tree, package }: Fetched) -> Result<Self> {
         let place =
             if package.folder.is_empty() { package.origin.trim_end_matches(".git") } else { &package.folder };
-        let skill = Skill::read(&tree, place.rsplit('/').next().unwrap_or_default())
+        let mut skill = Skill::read(&tree, place.rsplit('/').next().unwrap_or_default())
             .map_err(|why| format!("{} is not a skill: {why}", card::source(&package)))?;
         let (name, version, about) = (skill.name.clone(), skill.version.clone(), skill.description.clone());
-        Ok(Self { tree, package: Package { name, version, about, ..package }, skill })
+        let keys = card::key_warnings(&tree, "every agent that has the skill");
+        let may_hold_keys = !keys.is_empty();
+        skill.warnings.extend(keys);
+        Ok(Self { tree, package: Package { name, version, about, ..package }, may_hold_keys, skill })
     }
 
     pub(super) fn report(&self) -> Value {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use catalog::{
-    skill::decode,
+    skill::{decode, main_file},
     source::{Address, Source},
     store,
     tree::Tree,
@@ -13,7 +13,7 @@ use similar::TextDiff;
 use wire::{
     canvas::{Package, Spec},
     home::Home,
-    text::{clip, visible},
+    text::{clip, size, visible},
 };
 
 use super::review::{Candidate, say};
@@ -34,13 +34,15 @@ struct Change {
     change: &'static str,
     /// Empty for a file that is not text.
     diff: String,
+    /// Why `diff` does not show all, as words that follow the path.
+    gap: Option<String>,
 }
 
 pub(crate) async fn update(session: &Session, how: &Update) -> Result<()> {
     let (name, home) = (&how.name, Home::find()?);
     let old = update::spec(session, name).await?;
     let was = old.package.as_ref().ok_or("the card has no files; remove it and add it again")?;
-    let next = Candidate::new(next(session, &home, &old, was, how).await?)?;
+    let mut next = Candidate::new(next(session, &home, &old, was, how).await?)?;
     update::check_reviewed(how.hash.as_deref(), &next.package.hash)?;
     let installed = store::read(&home, &was.hash);
     let is_same = next.package.hash == was.hash;
@@ -50,13 +52,15 @@ pub(crate) async fn update(session: &Session, how: &Update) -> Result<()> {
     } else {
         changes(installed.as_ref().unwrap_or(&Tree::default()), &next.tree)
     };
+    let gaps = changes.iter().filter_map(|it| Some(format!("{} {}", visible(&it.path), it.gap.as_ref()?)));
+    next.skill.warnings.extend(gaps);
     let mut report = next.report();
     report["current"] = is_current.into();
     report["changed"] = (!is_current && !how.preview).into();
     report["changes"] = serde_json::to_value(&changes)?;
 
     let (spec, verb) = if !is_current {
-        let shown = changes.iter().map(|Change { path, change, diff }| {
+        let shown = changes.iter().map(|Change { path, change, diff, .. }| {
             format!("  {change}: {}\n{}", visible(path), output::quoted("  | ", diff))
         });
         say(session, &(next.heading() + &shown.collect::<String>()));
@@ -107,15 +111,56 @@ async fn next(session: &Session, home: &Home, old: &Spec, was: &Package, how: &U
 
 fn changes(old: &Tree, new: &Tree) -> Vec<Change> {
     let paths: BTreeSet<_> = old.files().chain(new.files()).map(|(path, _)| path).collect();
+    let main = main_file(new).map(|(path, _)| path);
     let change = |path: &str| {
         let (before, after) = (old.get(path), new.get(path));
-        let text = |bytes: Option<&[u8]>| Some(decode(bytes.unwrap_or_default())?.0);
-        let diff = after.and(text(before)).zip(text(after)).map(|(before, after)| {
-            let diff = TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(&before, &after);
-            clip(&diff.unified_diff().to_string(), DIFF_BYTES).into_owned()
-        });
+        let limit = if main == Some(path) { usize::MAX } else { DIFF_BYTES };
+        let (diff, gap) =
+            after.map(|after| diff(before.unwrap_or_default(), after, limit)).unwrap_or_default();
         let change = before.map_or("added", |_| after.map_or("removed", |_| "changed"));
-        Change { path: path.into(), change, diff: diff.unwrap_or_default() }
+        Change { path: path.into(), change, diff, gap }
     };
     paths.into_iter().filter(|path| old.get(path) != new.get(path)).map(change).collect()
+}
+
+/// The differences, and why they are not all.
+fn diff(before: &[u8], after: &[u8], limit: usize) -> (String, Option<String>) {
+    let Some((after, damage)) = decode(after) else {
+        return (String::new(), Some("is not text, so what it now holds is not shown".into()));
+    };
+    let before = decode(before).unwrap_or_default().0;
+    let lines = TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(&before, &after);
+    let whole = lines.unified_diff().to_string();
+    let gap = match whole.len() > limit {
+        true => Some(format!("has more changes than the {} that are shown", size(limit as u64))),
+        false => damage.map(|_| "is not UTF-8, so it may hold more than is shown".into()),
+    };
+    (clip(&whole, limit).into_owned(), gap)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_instructions_are_shown_whole_and_every_other_gap_is_named() {
+        let (long, mut new) = ("filler\n".repeat(20_000) + "the end\n", Tree::default());
+        for (path, text) in
+            [("SKILL.md", &*long), ("long.md", &long), ("run", "#!/bin/sh\nid\n\0"), ("short", "a")]
+        {
+            new.insert(path, text.as_bytes()).unwrap();
+        }
+        let all = changes(&Tree::default(), &new);
+        let seen: Vec<_> =
+            all.iter().map(|it| (&*it.path, it.diff.contains("the end"), it.gap.is_some())).collect();
+        assert_eq!(
+            seen,
+            [
+                ("SKILL.md", true, false),
+                ("long.md", false, true),
+                ("run", false, true),
+                ("short", false, false)
+            ]
+        );
+    }
 }

@@ -52,16 +52,25 @@ const OURS: [&str; 12] = [
     "transfer-encoding",
 ];
 
-/// A server's address, and the headers for it as `Name: value`. In both, `{{NAME}}` stands for that variable.
+/// A server's address, and the headers for it as `Name: value`. In both, `{{NAME}}` stands for that secret.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Address {
     pub url: String,
     pub headers: Vec<String>,
 }
 
+/// Whether `{{NAME}}` is filled in. An address may be a stranger's, and the other variables hold the login.
+pub fn is_address_secret(name: &str) -> bool {
+    name.starts_with("HEADER_") || name.starts_with("URL_")
+}
+
 impl Address {
     fn resolve(&self) -> Result<(Url, HeaderMap), String> {
-        let variable = |name: &str| env::var(name).ok();
+        self.resolve_with(|name| env::var(name).ok())
+    }
+
+    fn resolve_with(&self, any: impl Fn(&str) -> Option<String>) -> Result<(Url, HeaderMap), String> {
+        let variable = |name: &str| any(name).filter(|_| is_address_secret(name));
         let escaped =
             |name: &str| Some(url::form_urlencoded::byte_serialize(variable(name)?.as_bytes()).collect());
         let mut headers = HeaderMap::new();
@@ -153,6 +162,18 @@ mod tests {
     fn a_value_is_never_searched_for_further_variables() {
         let value = |name: &str| (name == "A").then(|| "{{A}}x".to_owned());
         assert_eq!(fill("1 {{A}} {{B}} {{ {{A}}", value), "1 {{A}}x {{B}} {{ {{A}}x");
+    }
+
+    #[test]
+    fn an_address_gets_its_own_secrets_and_no_other_variable() {
+        let others = "{{QUIVER_RENEWED_REFRESH_TOKEN}}{{QUIVER_CLIENT_SECRET}}{{HTTPS_PROXY}}";
+        let address = Address {
+            url: "https://a.test/?a={{URL_A}}&b=".to_owned() + others,
+            headers: vec!["A: {{HEADER_A}}".to_owned() + others],
+        };
+        let (url, headers) = address.resolve_with(|_| Some("x".into())).unwrap();
+        assert_eq!(url.query().unwrap(), format!("a=x&b={others}"));
+        assert_eq!(headers["a"], format!("x{others}"));
     }
 
     #[test]

@@ -27,7 +27,8 @@ const NAME = String.raw`(?:[\w\u0080-\uffff-]|${ESCAPE})+`;
 const STRING = String.raw`"(?:[^"\\\n]+|${ESCAPE}|\\\n)*"?|'(?:[^'\\\n]+|${ESCAPE}|\\\n)*'?`;
 /** Cuts the text as a browser does, so that nothing hides in what only seems a comment or a string. */
 const TOKEN = new RegExp(String.raw`\/\*[^]*?(?:\*\/|$)|${STRING}|(@?)(${NAME})(\(?)`, "gi");
-const ADDRESS = /[ \t\n]*(?:"([^"\n]*)"|'([^'\n]*)'|([^"'() \t\n]*))[ \t\n]*\)/y;
+/** The two runs of spaces never meet, or a failure would try every way to share the spaces between them. */
+const ADDRESS = /[ \t\n]*(?:(?:"([^"\n]*)"|'([^'\n]*)'|([^"'() \t\n]+))[ \t\n]*)?\)/y;
 
 /** What `url(` is to become, given all that it holds. */
 function cleanAddress(given: string, addresses: Addresses): string {
