@@ -216,6 +216,18 @@ def test_a_bad_certificate_and_an_expired_token_are_named(quiver, hub):
     assert status(quiver, f"https://localhost:{hub.port}/") == "200"
 
 
+def test_each_sandbox_trusts_an_authority_of_its_own_that_is_limited_by_name(quiver, hub):
+    give(quiver)
+    quiver.run("add", "terminal", "second")
+    bundle = 'cat "$SSL_CERT_FILE"'
+    usual = quiver.sh("second", bundle).stdout
+    quiver.run("connect", "second", "hub", "--yes")
+    ours, theirs = (quiver.sh(card, bundle).stdout.removeprefix(usual) for card in ("shell", "second"))
+    assert ours != theirs and ours.count("BEGIN") == 1
+    text = quiver.sh("shell", "openssl x509 -noout -ext nameConstraints", input=ours).stdout
+    assert text.split()[-3:] == ["critical", "Permitted:", "DNS:hub.test"]
+
+
 def test_a_file_carries_all_but_the_token(quiver, hub):
     give(
         quiver, "--read-only", "--path", "/a", "--variable", "K", arrow=["--path", "/a/b", "--method", "GET"]
