@@ -126,6 +126,8 @@ pub(crate) enum Command {
     Sites { ready: Option<ready_sites::Ready> },
     /// Show every flow, refusal and change
     Log(records::Log),
+    /// Show what one card was given and what it did, for an auditor. It works after the card's removal too
+    Report(crate::report::Report),
     /// List the agent CLIs that Quiver knows: which are installed, and how far each was tested
     Clis,
     /// Log in to an agent CLI, once for all of its agents, or to a remote MCP server
@@ -223,6 +225,7 @@ impl Command {
             }
             Self::Sites { ready } => ready_sites::list(session, ready)?,
             Self::Log(log) => log.run(session).await?,
+            Self::Report(report) => report.run(session).await?,
             Self::Clis => crate::clis::list(session)?,
             Self::Login(login) => login.run(session).await?,
             Self::Toolchains(toolchains) => toolchains.run(session).await?,

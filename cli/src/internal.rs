@@ -119,6 +119,7 @@ fn kernel() -> Result<()> {
         sweep_packages: |home, used| catalog::store::sweep(home, used),
         draft: crate::spawn::draft,
         search: crate::catalogs::search::for_agent,
+        traces: crate::report::traces,
     };
     block_on(async {
         let outcome = kernel::run(config, || announce(lifecycle::READY)).await;

@@ -32,6 +32,7 @@ mod put;
 mod ready_sites;
 mod records;
 mod remote;
+mod report;
 mod requests;
 mod send;
 mod server;

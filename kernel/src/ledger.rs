@@ -88,6 +88,11 @@ impl Ledger {
         }
     }
 
+    /// The text without the secrets of any card.
+    pub(crate) fn masked(&self, text: &str) -> String {
+        self.masker.text(text)
+    }
+
     /// Writes a record and returns its number. If this fails, the flow must be refused.
     pub(crate) fn record(&mut self, mut entry: Entry, content: &[u8]) -> Result<u64, String> {
         for words in [&mut entry.reason, &mut entry.tool].into_iter().flatten() {

@@ -22,6 +22,7 @@ mod router;
 mod shared;
 mod store;
 mod vault;
+mod witness;
 
 use std::{
     fs::{self, File, TryLockError},
@@ -46,6 +47,7 @@ use wire::{
     time::Time,
     usage::{Meter, Prices},
 };
+pub use witness::{FindTraces, Traces};
 
 use crate::{
     ledger::Ledger,
@@ -74,6 +76,7 @@ pub struct Config {
     pub sweep_packages: SweepPackages,
     pub draft: Draft,
     pub search: Search,
+    pub traces: FindTraces,
 }
 
 /// The spec of a card that `maker` wants, which must hold no more than `maker` does, or nothing if only the user

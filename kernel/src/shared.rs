@@ -34,6 +34,7 @@ pub(crate) struct Shared {
     pub(crate) sweep_packages: crate::SweepPackages,
     pub(crate) draft: crate::Draft,
     pub(crate) search: crate::Search,
+    pub(crate) traces: crate::FindTraces,
     pub(crate) router: Handle,
     pub(crate) vault: Vault,
     pub(crate) logins: Logins,
@@ -64,6 +65,7 @@ impl Shared {
             sweep_packages: config.sweep_packages,
             draft,
             search,
+            traces: config.traces,
             router,
         })
     }

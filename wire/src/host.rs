@@ -150,6 +150,35 @@ pub enum Up {
     Hide(Vec<String>),
     /// The payload is the new value of this secret of the card's program, whose name starts with [`RENEWED`].
     Keep(String),
+    /// What an agent's hook says that it did. The payload is the prompt, the path, the command or the arguments.
+    Deed {
+        deed: Deed,
+        tool: Option<String>,
+        failed: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Deed {
+    Prompt,
+    Read,
+    Edit,
+    Command,
+    /// A call of any other tool.
+    Tool,
+}
+
+impl Deed {
+    /// The operation of its record.
+    pub fn op(self) -> &'static str {
+        match self {
+            Self::Prompt => "reported.prompt",
+            Self::Read => "reported.read",
+            Self::Edit => "reported.edit",
+            Self::Command => "reported.command",
+            Self::Tool => "reported.tool",
+        }
+    }
 }
 
 /// How the name of a secret starts that its program renews by itself, as with an OAuth token.

@@ -33,6 +33,11 @@ mod setting {
     pub(super) const SETUP: &str = "worktree_setup";
 }
 
+/// Where a card's clone is in its home, if it has one.
+pub(crate) fn clone_of(card: &wire::canvas::Card) -> Option<PathBuf> {
+    card.spec.settings.contains_key(setting::REPOSITORY).then(|| CLONE.into())
+}
+
 /// An agent that has a clone.
 struct Worktree<'a> {
     session: &'a Session,

@@ -121,6 +121,7 @@ impl Session {
                 },
             }
         };
+        cell.witness.iter().for_each(|witness| witness.look_soon());
         cell.give_back().await;
         Ok(Response::Exited(status).into())
     }

@@ -13,7 +13,7 @@ use wire::{
 };
 
 use super::{Order, Post, network::Network};
-use crate::{Shared, logins::Share, router::Due, vault::Secrets};
+use crate::{Shared, logins::Share, router::Due, vault::Secrets, witness::Witness};
 
 pub(crate) struct Cell {
     pub(crate) sandbox: Arc<Sandbox>,
@@ -28,6 +28,7 @@ pub(crate) struct Cell {
     pub(super) secrets: Arc<Secrets>,
     network: Network,
     login: Option<Share>,
+    pub(crate) witness: Option<Witness>,
     frozen: tokio::sync::Mutex<Option<confine::Frozen>>,
 }
 
@@ -72,6 +73,8 @@ impl Cell {
                 .env
                 .extend(secrets.values.get(&secret.name).map(|value| (secret.name.clone(), value.clone())));
         }
+        let sealed = &sandbox.confinement().read_only_git;
+        let witness = Witness::open(&post.shared, &card, &launch, sealed, secrets.clone()).await;
         Ok(Arc::new(Self {
             sandbox,
             plan,
@@ -82,6 +85,7 @@ impl Cell {
             secrets,
             network,
             login,
+            witness,
             frozen: None.into(),
         }))
     }
@@ -169,6 +173,9 @@ impl Cell {
         self.network.close().await;
         if let Some(login) = &self.login {
             login.leave().await;
+        }
+        if let Some(witness) = &self.witness {
+            witness.close().await;
         }
     }
 }

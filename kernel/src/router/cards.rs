@@ -28,7 +28,7 @@ use wire::{
     site::{Host, Rule},
     text,
     time::Time,
-    view::{Activity, CardView, Place, Problem, Software, State, Status},
+    view::{Activity, AgentStatus, CardView, Place, Problem, Software, State, Status},
 };
 
 use super::{Duty, Effects, PortId, Router, delegation::Recent};
@@ -61,6 +61,7 @@ pub(crate) struct Presence {
     pub(crate) revision: u64,
     server: Option<Software>,
     pub(super) count: super::usage::Count,
+    pub(super) told: super::deeds::Told,
     place: Option<Place>,
     pub(super) port: Option<PortId>,
     /// The names and fingerprints of the tool list that it last offered.
@@ -223,6 +224,9 @@ impl Router {
             let news = serde_json::to_vec(&activity).unwrap_or_default();
             let before = presence.activity.replace(activity).map(|before| before.status);
             self.on_status(card, before, status);
+            self.witness(card, |it| {
+                it.turn(matches!(status, AgentStatus::Working | AgentStatus::NeedsInput))
+            });
             self.tell(card, Topic::Activity, news.into());
         }
     }

@@ -7,6 +7,7 @@ mod aides;
 mod approvals;
 mod calls;
 mod cards;
+mod deeds;
 mod delegation;
 mod edits;
 mod guests;
@@ -147,7 +148,15 @@ impl Router {
                 Duty::Calls,
                 Party::Card(card),
                 Up::Notice(topic @ (Topic::Output | Topic::Exit | Topic::Reply)),
-            ) => self.tell(card, topic, payload),
+            ) => {
+                if topic == Topic::Exit {
+                    self.witness(card, |witness| witness.look_soon());
+                }
+                self.tell(card, topic, payload)
+            }
+            (Duty::Calls, Party::Card(card), Up::Deed { deed, tool, failed }) => {
+                self.on_deed(card, deed, tool, failed, &payload)
+            }
             (Duty::Calls, Party::Card(card), Up::Listen(to)) => self.on_listen(card, to),
             (Duty::Calls, Party::Card(card), Up::Face(face)) => {
                 self.on_face(card, secrets.masker.text(&face))

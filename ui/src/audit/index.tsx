@@ -1,12 +1,14 @@
 import "./audit.css";
 
-import { ArrowUpToLine, Download, ScrollText } from "lucide-react";
+import { ArrowUpToLine, Download, FileText, ScrollText } from "lucide-react";
 import { useCallback, useEffect, useState } from "react";
 
 import { wholeQuery } from "../client/kernel";
 import { start } from "../client/socket";
 import type { Query } from "../client/wire";
 import { Badge, Button, Empty, Notice, openMenu, Panel, Said, toast } from "../controls";
+import { openReport, ReportDialog } from "../report";
+import { t as report } from "../report/strings";
 import { t as shell } from "../shell/strings";
 import { type AuditFilter, openAudit, useView } from "../shell/view";
 import { ChainProblem, ChainStatus } from "./Chain";
@@ -20,7 +22,12 @@ import { Timeline } from "./Timeline";
 /** Always drawn, below the canvas. It shows its panel while `audit` is set in the view. */
 export function Audit() {
   const opened = useView((view) => view.audit);
-  return opened && <Log opened={opened} />;
+  return (
+    <>
+      {opened && <Log opened={opened} />}
+      <ReportDialog />
+    </>
+  );
 }
 
 /** The browser saves the records as the server reads them, so the page never holds them. */
@@ -75,6 +82,9 @@ function Log({ opened }: { opened: AuditFilter }) {
         </Button>
       )}
       <ChainStatus />
+      <Button small icon={FileText} onClick={() => openReport(opened.card ?? typed.card.trim())}>
+        {report.open}
+      </Button>
       <Button
         small
         icon={Download}

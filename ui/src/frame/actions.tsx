@@ -1,6 +1,6 @@
 // What the user can do to any card.
 
-import { Maximize2, RotateCw, ScrollText, SlidersHorizontal, Spline, Trash2 } from "lucide-react";
+import { FileText, Maximize2, RotateCw, ScrollText, SlidersHorizontal, Spline, Trash2 } from "lucide-react";
 
 import { chooseTarget } from "../arrows/actions";
 import { nodeOf } from "../canvas/camera";
@@ -9,6 +9,8 @@ import { useLive } from "../client/live";
 import type { CardView } from "../client/wire";
 import { attempt, confirm, type MenuItem, openMenu } from "../controls";
 import { kindOf } from "../kinds";
+import { openReport } from "../report";
+import { t as report } from "../report/strings";
 import { expand, openAudit, openDetails, selectCards, useView } from "../shell/view";
 import { pauseItems } from "../team/pause";
 import { removeWithClone } from "./clone";
@@ -59,6 +61,7 @@ export function cardActions(card: CardView): MenuItem[][] {
       { title: t.expand, icon: Maximize2, keys: "e", run: toggleExpanded },
       { title: t.details, icon: SlidersHorizontal, keys: "d", run: () => openDetails(card) },
       { title: t.showInLog, icon: ScrollText, run: () => openAudit({ card: card.name }) },
+      { title: report.open, icon: FileText, run: () => openReport(card.name) },
     ],
     [
       ...pauseItems(card),

@@ -82,6 +82,8 @@ pub struct State {
     pub personal: Vec<Inner>,
     /// Patterns of lock files to remove at each start. Process ids repeat in a sandbox, so an old lock looks held.
     pub stale: Vec<Inner>,
+    /// The folders with its transcripts. Each JSON and JSON Lines file there is copied when a turn ends.
+    pub transcripts: Vec<Inner>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]

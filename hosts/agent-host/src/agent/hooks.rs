@@ -15,23 +15,21 @@ pub(super) struct Heard {
     pub(super) session: Option<String>,
 }
 
-/// A body that is not JSON holds no values, but its event still counts.
-pub(super) fn hear(setup: &Setup, event: &str, body: &[u8]) -> Option<Heard> {
-    let json: Value = serde_json::from_slice(body).unwrap_or_default();
+pub(super) fn hear(setup: &Setup, event: &str, json: &Value) -> Option<Heard> {
     let holds = |(path, wanted): (&String, &Value)| {
-        let found = find(&json, path);
+        let found = find(json, path);
         wanted.as_array().map_or(wanted == found, |choices| choices.contains(found))
     };
     let rule = setup.hooks.iter().find(|rule| rule.event == event && rule.when.iter().all(holds))?;
-    let session = setup.session.as_ref().and_then(|path| find(&json, path).as_str());
+    let session = setup.session.as_ref().and_then(|path| find(json, path).as_str());
     Some(Heard {
         meaning: rule.means,
-        text: clip(fill(&rule.text, &json).trim(), HOOK_TEXT_BYTES).into(),
+        text: clip(fill(&rule.text, json).trim(), HOOK_TEXT_BYTES).into(),
         session: session.filter(|id| memo::is_plain(id)).map(Into::into),
     })
 }
 
-fn find<'a>(json: &'a Value, path: &str) -> &'a Value {
+pub(super) fn find<'a>(json: &'a Value, path: &str) -> &'a Value {
     json.pointer(&format!("/{}", path.replace('.', "/"))).unwrap_or(&Value::Null)
 }
 
@@ -63,7 +61,7 @@ mod tests {
             {"event": "Note", "when": {"type": ["ask", "form"]}, "means": "needs-input", "text": "{q.0} {none}{n}"},
             {"event": "Stop", "means": "finished"},
         ]});
-        let heard = hear(&Setup::read(&setup.to_string()).unwrap(), event, body.to_string().as_bytes())?;
+        let heard = hear(&Setup::read(&setup.to_string()).unwrap(), event, &body)?;
         Some((heard.meaning, heard.text, heard.session))
     }
 

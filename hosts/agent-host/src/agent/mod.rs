@@ -1,5 +1,6 @@
 //! Agent cards: a CLI on a terminal, with a status and a queue of prompts.
 
+mod deeds;
 mod delivery;
 mod desk;
 mod draft;

@@ -31,6 +31,8 @@ use crate::terminal::pty::{Listener, Pty};
 const MEMO_PAUSE: Duration = Duration::from_secs(1);
 /// How long a prompt waits for the CLI to list changed tools. Claude Code pauses between two listings.
 const RELISTING: Duration = Duration::from_secs(4);
+/// More than the kernel logs in a minute, so that it is the kernel that tells of a flood.
+const WAITING_DEEDS: usize = 256;
 
 #[derive(Clone)]
 pub(crate) struct Agent {
@@ -94,7 +96,16 @@ impl Agent {
     }
 
     pub(crate) fn hook(&self, event: &str, body: &[u8]) {
-        let Some(heard) = hooks::hear(&self.shared.setup, event, body) else { return };
+        // A body that is not JSON holds no values, but its event still counts.
+        let json = serde_json::from_slice(body).unwrap_or_default();
+        if let Some(deed) = self.shared.setup.deeds.hear(event, &json) {
+            self.shared.change(|State { desk, .. }, _| {
+                if desk.notices.len() < WAITING_DEEDS {
+                    desk.notices.push(deed);
+                }
+            });
+        }
+        let Some(heard) = hooks::hear(&self.shared.setup, event, &json) else { return };
         self.shared.change(|state, now| {
             let answer =
                 (heard.meaning == Meaning::Finished && !heard.text.is_empty()).then(|| heard.text.clone());

@@ -21,6 +21,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use super::deeds::Deeds;
+
 /// The user's keys wait this out.
 const LONGEST_PAUSE_MS: u64 = 20_000;
 
@@ -38,6 +40,7 @@ pub struct Setup {
     pub submit: Submit,
     /// Offer `quiver_list_tools` and `quiver_call_tool`, because the CLI lists its tools only once.
     pub tool_pair: bool,
+    pub deeds: Deeds,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,0 +1,148 @@
+import { strings, translations } from "../i18n";
+
+export const t = strings({
+  en: {
+    open: "Report…",
+    title: "Report on a card",
+    card: "Card",
+    since: "From",
+    until: "Until",
+    show: "Show",
+    save: "Save as HTML",
+    choose: "Name a card. One that was removed has a report too.",
+    reading: "Reading the log…",
+    start: "its first record",
+    removed: "removed",
+    meanings:
+      "“Logged” passed through Quiver. “Observed” was found on the disk by Quiver, from outside. “Reported” is the agent’s own word.",
+    sources: { logged: "logged", observed: "observed", reported: "reported" },
+    parts: {
+      grants: "Grants",
+      prompts: "Prompts",
+      commands: "Commands",
+      files: "Files",
+      calls: "Other tool calls",
+      connections: "Hosts",
+      approvals: "Approvals and notices",
+      refusals: "Refusals",
+      transcripts: "Transcripts",
+      gaps: "Gaps",
+      other: "Other records",
+    },
+    traffic: (connections: string, sent: string, received: string) =>
+      `connections: ${connections}, sent ${sent}, received ${received}`,
+    uncounted: (connections: string) => `; the bytes of ${connections} are not counted`,
+    more: (rows: string) => `The saved page has ${rows} more.`,
+    unknown: "What cannot be known",
+  },
+  ru: {
+    open: "Отчёт…",
+    title: "Отчёт о карточке",
+    card: "Карточка",
+    since: "С",
+    until: "По",
+    show: "Показать",
+    save: "Сохранить как HTML",
+    choose: "Укажите карточку. Отчёт есть и у удалённой.",
+    reading: "Чтение журнала…",
+    start: "первая запись",
+    removed: "удалена",
+    meanings:
+      "«Записано» — прошло через Quiver. «Замечено» — Quiver сам нашёл это на диске. «Со слов» — так сообщил агент.",
+    sources: { logged: "записано", observed: "замечено", reported: "со слов" },
+    parts: {
+      grants: "Права",
+      prompts: "Запросы",
+      commands: "Команды",
+      files: "Файлы",
+      calls: "Другие вызовы инструментов",
+      connections: "Хосты",
+      approvals: "Подтверждения и уведомления",
+      refusals: "Отказы",
+      transcripts: "Стенограммы",
+      gaps: "Пробелы",
+      other: "Другие записи",
+    },
+    traffic: (connections, sent, received) =>
+      `соединений: ${connections}, отправлено ${sent}, получено ${received}`,
+    uncounted: (connections) => `; без подсчёта байтов: ${connections}`,
+    more: (rows) => `В сохранённой странице ещё ${rows}.`,
+    unknown: "Чего нельзя узнать",
+  },
+  zh: {
+    open: "报告…",
+    title: "卡片报告",
+    card: "卡片",
+    since: "从",
+    until: "到",
+    show: "显示",
+    save: "另存为 HTML",
+    choose: "请输入卡片名称。已删除的卡片也有报告。",
+    reading: "正在读取日志…",
+    start: "第一条记录",
+    removed: "已删除",
+    meanings: "“已记录”表示经过了 Quiver。“已观察”表示 Quiver 从外部在磁盘上发现。“自述”是智能体自己的说法。",
+    sources: { logged: "已记录", observed: "已观察", reported: "自述" },
+    parts: {
+      grants: "授权",
+      prompts: "提示词",
+      commands: "命令",
+      files: "文件",
+      calls: "其他工具调用",
+      connections: "主机",
+      approvals: "审批与通知",
+      refusals: "拒绝",
+      transcripts: "对话记录",
+      gaps: "缺口",
+      other: "其他记录",
+    },
+    traffic: (connections, sent, received) => `${connections} 个连接，发送 ${sent}，接收 ${received}`,
+    uncounted: (connections) => `；其中 ${connections} 个未统计字节`,
+    more: (rows) => `保存的页面中还有 ${rows} 条。`,
+    unknown: "无法得知的内容",
+  },
+});
+
+/** By the ids of cli/src/report/unknown.rs. */
+export const unknown = translations<Record<string, string>>({
+  ru: {
+    unconfined:
+      "Карточка работала вне Quiver, без изоляции. Известно только, как она пользовалась другими карточками.",
+    reported:
+      "Помеченное «со слов» сообщил сам агент. Он может умолчать или выдумать. О вызове сообщается по его окончании, поэтому прерванного может не быть.",
+    silent:
+      "Этот CLI не сообщает о своих вызовах, поэтому неизвестно, что он читал, что запускал и что в него вводили.",
+    typed: "Набранное в терминале вручную не записывается.",
+    reads: "Quiver не видит, какие файлы программа читает в выданной папке и что делает команда.",
+    writers:
+      "Изменения находятся сравнением доступных для записи папок снаружи. Того, кто писал туда одновременно, например вас или другую карточку, отличить нельзя. Не видны файлы, созданные и удалённые между двумя осмотрами, а также изменения в домашней папке карточки и в данных git.",
+    unwatched: "Изменения файлов отслеживаются только у изолированных агентов и терминалов.",
+    sent: "О соединении известны хост и число байтов. Что отправлено, неизвестно, если запросы не записываются по отдельности.",
+    transcripts: "Стенограмму пишет агент, и он может менять её, пока она не скопирована в конце хода.",
+    uncopied: "Стенограммы этого CLI не сохраняются.",
+    ambient: "Системным папкам и принятым вами наборам инструментов стрелка не нужна, и среди прав их нет.",
+    namesakes:
+      "Это имя носили несколько карточек, и отчёт охватывает их все. В правах видно, когда каждая добавлена и удалена.",
+    long: "Часть строк не поместилась в отчёт. Выберите период короче.",
+    chain:
+      "Цепочка не подписана. Программа, запущенная от вашего имени вне Quiver, могла переписать весь журнал.",
+  },
+  zh: {
+    unconfined: "它在 Quiver 之外运行，未受隔离。只能知道它如何使用其他卡片。",
+    reported:
+      "标为“自述”的内容是智能体自己的说法，可能遗漏或编造。调用在结束时才上报，因此被中断的调用可能缺失。",
+    silent: "它的 CLI 不上报自己的工具调用，因此无法知道它读了什么、运行了什么，以及向它输入了什么。",
+    typed: "在终端中手动输入的内容不会被记录。",
+    reads: "Quiver 看不到程序在获准的文件夹中读取了哪些文件，也看不到命令做了什么。",
+    writers:
+      "观察到的更改来自从外部比较其可写文件夹。无法把它与同时写入的其他人（例如你或另一张卡片）区分开。两次查看之间创建又删除的文件，以及其私有主目录和 git 自身数据中的更改，都看不到。",
+    unwatched: "只有受隔离的智能体和终端的文件更改会被观察。",
+    sent: "对于连接，只知道主机和字节数。除非逐条记录请求，否则无法知道发送了什么。",
+    transcripts: "对话记录由智能体写入，在一轮结束被复制之前，它可以修改。",
+    uncopied: "不保存该 CLI 的对话记录。",
+    ambient: "系统文件夹和你接受的工具链不需要箭头，不列在授权中。",
+    namesakes: "多张卡片用过这个名称，报告涵盖全部。授权部分显示每张卡片何时添加和删除。",
+    long: "部分条目超出上限而未列出。请选择更短的时间段。",
+    chain: "哈希链没有签名。在 Quiver 之外以你的身份运行的程序可能重写了整个日志。",
+  },
+});
