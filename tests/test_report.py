@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import subprocess
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -53,8 +54,6 @@ def test_the_report_of_a_removed_claude_code_shows_exactly_what_it_did(quiver, r
     change = {"file_path": str(edited), "old_string": "old", "new_string": "new"}
     prompt = agent.script(
         {"call": "^Read$", "args": {"file_path": str(read)}},
-        # It edits only a file that it has read.
-        {"call": "^Read$", "args": {"file_path": str(edited)}},
         {"call": "^Edit$", "args": change},
         agent.shell("echo $QUIVER_TOKEN"),
     )
@@ -66,11 +65,7 @@ def test_the_report_of_a_removed_claude_code_shows_exactly_what_it_did(quiver, r
     assert report["removed"] and report["cli"] == "claude-code" and report["chain"]["ok"]
     assert rows(report, "prompts", "reported") == [("prompt", prompt)]
     assert rows(report, "prompts", "logged") == [("sent", prompt)]
-    assert rows(report, "files", "reported") == [
-        ("read", str(read)),
-        ("read", str(edited)),
-        ("edit", str(edited)),
-    ]
+    assert rows(report, "files", "reported") == [("read", str(read)), ("edit", str(edited))]
     assert rows(report, "files", "observed") == [("modified", str(edited))]
     assert rows(report, "commands", "reported") == [("command", "echo $QUIVER_TOKEN")]
     assert rows(report, "calls", "reported") == report["gaps"] == report["approvals"] == []
@@ -154,6 +149,25 @@ def test_files_and_transcripts_are_taken_from_outside_without_following_links(qu
     made = {("added", name) for name in ("link", "pipe", "two\\nlines", "taken")}
     assert seen - {("modified", "taken")} == made | {("deleted", "pipe")}
     assert [row["detail"] for row in report["files"] if row["text"].endswith("/taken")][-1] == "during a turn"
+
+
+def test_a_private_clone_is_observed_and_a_long_list_is_cut_with_a_gap(quiver):
+    agent = FakeAgent(quiver)
+    write(agent.folder / "old.txt", "old")
+    git = "git init -q; git add .; git -c user.name=A -c user.email=a@example.org commit -qm first"
+    subprocess.run(git, shell=True, check=True, cwd=agent.folder, env=quiver.env)
+    quiver.run(*agent.adding, "--worktree")
+    many = "mkdir -p ~/many; (cd ~/many; seq 3000 | xargs touch); mv ~/many node_modules"
+    quiver.sh("fake", f"cd ~/work; echo new > old.txt; touch .envrc; {many}")
+    quiver.run("down")
+    report = quiver.json("report", "fake")
+    seen = [
+        (how, path.removeprefix("/run/quiver/home/work/")) for how, path in rows(report, "files", "observed")
+    ]
+    listed = [path for _, path in seen if path.startswith("node_modules/")]
+    own = {it for it in seen if it[1] not in (*listed, "taken")}
+    assert own == {("modified", "old.txt"), ("added", ".envrc")} and not quiver.log(op="approval.ask")
+    assert [row["detail"].split()[0] for row in report["gaps"]] == [str(3000 - len(listed))]
 
 
 def test_a_file_that_the_users_tools_run_raises_a_notice_also_from_a_terminal(quiver):

@@ -10,7 +10,7 @@ use agent_host::adapter;
 use jiff::ZonedDateTime;
 use kernel::Traces;
 use wire::{
-    canvas::{CLI, Card},
+    canvas::{CLI, Card, UNFINISHED},
     control::{Query, Request, Response},
     home::Home,
     ids::Name,
@@ -109,7 +109,8 @@ pub(crate) fn traces(card: &Card, home: &Home) -> Option<Traces> {
     let settings = &card.spec.settings;
     let adapter = settings.get(CLI).and_then(|id| adapter::find(home, id).ok());
     (["agent", "terminal"].contains(&card.kind.as_str()) && !card.spec.temporary).then(|| Traces {
-        clone: crate::worktree::clone_of(card),
+        // The making of a clone is not its agent's work.
+        clone: crate::worktree::clone_of(card).filter(|_| !settings.contains_key(UNFINISHED)),
         transcripts: adapter
             .into_iter()
             .flat_map(|it| it.state.transcripts)
