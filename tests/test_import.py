@@ -107,3 +107,13 @@ def test_what_a_program_reads_is_shown_and_is_never_a_key(quiver):
     [reads] = [line for line in found["plain"]["details"] if line.startswith("reads")]
     assert str(script) in reads and str(early) in reads
     assert found["prying"]["outcome"] == "failed" and "holds keys" in found["prying"]["details"][0]
+
+
+def test_a_plan_that_has_changed_since_it_was_shown_is_not_carried_out(quiver):
+    file = write(quiver.cwd / "mcp.json", json.dumps({"mcpServers": {"echo": ECHO}}))
+    same = ["import", file, "--yes", "--expect", quiver.json("import", file, "--dry-run")["digest"]]
+    write(file, json.dumps({"mcpServers": {"echo": {**ECHO, "args": [*ECHO["args"], "--more"]}}}))
+    assert "have changed" in quiver.fails(*same) and quiver.json("status")["cards"] == []
+    write(file, json.dumps({"mcpServers": {"echo": ECHO}}))
+    quiver.run(*same)
+    assert quiver.card("echo")["state"] == "ready"

@@ -10,6 +10,7 @@ use std::{
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 use wire::{ids::Name, limits::ALIAS_CHARS, text::visible};
 
 use self::{entry::Entry, files::Settings};
@@ -35,6 +36,9 @@ pub(crate) struct Import {
     /// Show what would be added, and add nothing
     #[arg(long)]
     dry_run: bool,
+    /// Add nothing unless the plan is the one that --dry-run --json gave this `digest`
+    #[arg(long, value_name = "DIGEST")]
+    expect: Option<String>,
 }
 
 /// What becomes of one entry.
@@ -89,11 +93,18 @@ impl Import {
             ));
             item.details.iter().for_each(|detail| say(format!("      {detail}")));
         }
+        let shown = Vec::from_iter(items.iter().map(|item| (&item.name, item.outcome, &item.details)));
+        let digest = hex::encode(Sha256::digest(serde_json::to_vec(&shown)?));
+        if self.expect.as_ref().is_some_and(|expected| *expected != digest) {
+            return Err(
+                "the settings have changed since they were shown, so nothing was added; look again".into()
+            );
+        }
         if !self.dry_run && items.iter().any(|item| item.outcome == "planned") {
             session.agree("Add them?")?;
             carry_out(session, &user, &mut items, say).await;
         }
-        session.show(&json!({"servers": items, "faults": faults}), || ())?;
+        session.show(&json!({"servers": items, "faults": faults, "digest": digest}), || ())?;
         let failed = items.iter().filter(|item| item.outcome == "failed");
         faults.extend(failed.map(|item| format!("{}: {}", visible(&item.name), item.details.join("\n"))));
         if faults.is_empty() {

@@ -5,7 +5,10 @@ const LINE = 32;
 function scrolls(element: Element | null): boolean {
   if (!element || element.matches(".frame-content")) return false;
   const overflows = element.scrollHeight > element.clientHeight || element.scrollWidth > element.clientWidth;
-  if (element.matches(".xterm, .browser-page") || (overflows && /auto|scroll/.test(getComputedStyle(element).overflow)))
+  if (
+    element.matches(".xterm, .browser-page") ||
+    (overflows && /auto|scroll/.test(getComputedStyle(element).overflow))
+  )
     return true;
   return scrolls(element.parentElement);
 }

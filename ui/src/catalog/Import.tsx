@@ -21,6 +21,7 @@ interface Plan {
     questions: string[];
   }[];
   faults: string[];
+  digest: string;
   /** The words that it is the plan of. */
   words: string[];
 }
@@ -31,9 +32,9 @@ export function ImportDialog({ onClose }: { onClose(): void }) {
   const planned = plan?.servers.filter(({ outcome }) => outcome === "planned") ?? [];
   const questions = [...new Set(planned.flatMap((server) => server.questions))];
 
-  async function go(option: string, words: string[], input?: string) {
+  async function go(options: string[], words: string[], input?: string) {
     const { workspace } = useView.getState();
-    const ran = await command(["import", option, ...words], { workspace, input, watch });
+    const ran = await command(["import", ...options, ...words], { workspace, input, watch });
     if (!ran.stdout.trim()) throw failureOf(ran);
     setPlan({ ...(JSON.parse(ran.stdout) as Plan), words });
     return ran;
@@ -44,10 +45,11 @@ export function ImportDialog({ onClose }: { onClose(): void }) {
     if (planned.length > 0 && chosen.length === 0) throw new Error(t.chooseOne);
     if (!plan || planned.length === 0 || chosen.length < planned.length) {
       const only = chosen.map((name) => `--only=${name}`);
-      await go("--dry-run", [...only, ...(file ? ["--", file] : [])]);
+      await go(["--dry-run"], [...only, ...(file ? ["--", file] : [])]);
       return false;
     }
-    const { ok, stderr } = await go("--yes", plan.words, form.getAll("answer").join("\n"));
+    const same = ["--yes", `--expect=${plan.digest}`];
+    const { ok, stderr } = await go(same, plan.words, form.getAll("answer").join("\n"));
     const notes = stderr.match(/(?<=^note: ).*/gm);
     if (notes) toast(notes.join("\n"), { lasting: true });
     return ok;
