@@ -142,7 +142,11 @@ pub(crate) async fn call(browser: &Browser, tool: &str, arguments: &[u8]) -> Res
         let accept = given.accept_dialog || given.dialog_text.is_some();
         browser.state().answer = Some((accept, given.dialog_text.clone().unwrap_or_default()));
     }
-    let done = perform(browser, tool, &given).await;
+    let mut done = perform(browser, tool, &given).await;
+    // Chromium may tell only now that the new tab's process had died with the last one.
+    if tool == "browser_navigate" && lost().is_err() {
+        done = perform(browser, tool, &given).await;
+    }
     if done.as_ref().is_err_and(|reason| reason == NO_ANSWER) {
         browser.discard(&browser.tab(|tab| tab.session.clone()), "the tab hung and was closed");
     }

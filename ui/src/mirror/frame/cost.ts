@@ -29,9 +29,16 @@ let isPlain = false;
 
 export const noteStyle = () => void (suspects = undefined);
 
+/** A nested rule's selector by itself. One that would grow long stands for every element. */
+function whole(selector: string, outer: string): string {
+  const parts = selector.split("&", 100);
+  const isLong = parts.length === 100 || (parts.length - 1) * outer.length > 10_000;
+  return isLong ? "*, ::before, ::after" : parts.join(`:is(${outer})`);
+}
+
 function collect(rules: CSSRuleList, outer: string, found: Map<string, string[]>) {
   for (const rule of rules) {
-    const own = rule instanceof CSSStyleRule ? rule.selectorText.replaceAll("&", `:is(${outer})`) : outer;
+    const own = rule instanceof CSSStyleRule ? whole(rule.selectorText, outer) : outer;
     const { style, cssRules } = rule as Partial<CSSStyleRule>;
     const values = COSTLY.map((name) => style?.getPropertyValue(name) ?? "");
     if (values.some((value) => !/^(|static|relative|absolute|sticky|none|auto|normal)$/.test(value))) {
