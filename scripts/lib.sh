@@ -61,6 +61,11 @@ missing_packages() {
 
 install_packages() {
   say "Installing $*"
+  # The tests start an sshd of their own. The package would also start one that listens for everybody.
+  if [[ " $* " == *" openssh-server "* ]]; then
+    say "Writing /etc/ssh/sshd_not_to_be_run, so that the system's sshd stays off; delete it if you want one"
+    as_root install -D -m 644 /dev/null /etc/ssh/sshd_not_to_be_run
+  fi
   as_root apt-get -qq update
   as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get -qq -o DPkg::Lock::Timeout=600 install --no-install-recommends "$@"

@@ -25,7 +25,7 @@ pub enum Order {
         request: Request,
         payload: String,
     },
-    /// Runs `quiver --json ARGUMENTS`. The input is Base64. Answered with `Ran`.
+    /// Runs `quiver --json ARGUMENTS`. The input is Base64. Answered with its progress, as bytes, and `Ran`.
     Run {
         workspace: Option<Name>,
         arguments: Vec<String>,
@@ -68,7 +68,7 @@ pub enum Event {
     /// With the reason, unless it is simply not running.
     KernelGone(Option<String>),
     Response {
-        response: Response,
+        response: Box<Response>,
         payload: String,
     },
     Ran(Ran),

@@ -88,7 +88,7 @@ pub(super) async fn ask(home: Home, page: Out, request: Request, payload: String
     loop {
         let has_more = matches!(answer.header, Response::Records);
         let payload = String::from_utf8_lossy(&answer.payload).into_owned();
-        page.send(Event::Response { response: answer.header, payload }).await?;
+        page.send(Event::Response { response: answer.header.into(), payload }).await?;
         if !has_more {
             return Ok(());
         }
