@@ -90,3 +90,24 @@ def test_a_daemon_that_a_command_left_ends_with_the_kernel(quiver):
     assert sleepers(quiver)
     quiver.run("down")
     assert not sleepers(quiver)
+
+
+def test_neither_a_link_nor_the_path_swaps_what_a_command_runs(quiver):
+    file, planted = quiver.cwd / "compose.yaml", quiver.cwd / "bin/cat"
+    file.write_text("approved")
+    planted.parent.mkdir()
+    quiver.env["PATH"] = f"{planted.parent}:bin:{quiver.env['PATH']}"
+    tools = give(quiver, "--watch=compose.yaml", up="cat compose.yaml")
+    planted.write_text("#!/bin/sh\necho planted\n")
+    planted.chmod(0o755)
+    assert tools.text("command_run", {"name": "up"}).endswith("approved")
+    assert "command.run" in [row["what"] for row in quiver.json("report", "agent")["commands"]]
+
+    # From the kernel's folder this leads to the approved text, and from the command's to another.
+    good = file.rename(quiver.cwd / "good.yaml")
+    other = quiver.cwd / good.relative_to("/")
+    other.parent.mkdir(parents=True)
+    other.write_text("swapped")
+    file.symlink_to(f"/proc/self/cwd{good}")
+    assert "cannot watch" in tools.refused("command_run", {"name": "up"})
+    assert len(quiver.log(op="command.run")) == 1

@@ -196,6 +196,9 @@ def test_a_file_that_the_users_tools_run_raises_a_notice_also_from_a_terminal(qu
         wait_until(lambda end=end: [it for it in notices(quiver) if it["summary"].endswith(end)], path)
     flagged = [row["text"] for row in quiver.json("report", "shell")["files"] if row["alarm"]]
     assert flagged == [f"{project}/{path}" for path in changes]
+    type_in("mkdir -m 311 shut; touch shut/.envrc")
+    wait_until(lambda: [it for it in notices(quiver) if it["summary"].endswith("/shut")], "the closed folder")
+    (project / "shut").chmod(0o700)
 
 
 def test_times_are_read_as_people_type_them(quiver):

@@ -9,7 +9,7 @@ use std::{
 };
 
 use policy::decide::Party;
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 use sha2::{Digest, Sha256};
 use tokio::{io::AsyncReadExt, net::unix::pipe, sync::oneshot, task::AbortHandle};
 use wire::{
@@ -135,7 +135,7 @@ impl Desk {
             let (text, said) = (output.text(), ending.clone().unwrap_or_else(|reason| reason));
             let answer = format!("{said}\n{text}");
             let log = shared.router.run(move |router| {
-                for part in text.as_bytes().chunks(RECORD_BYTES) {
+                for part in router.ledger.masked(&text).as_bytes().chunks(RECORD_BYTES) {
                     router
                         .ledger
                         .note(Entry { op: "command.output".into(), reason: None, ..entry.clone() }, part);
@@ -215,12 +215,9 @@ impl Output {
 /// The hash of a watched file. One that is missing has its own, so that its return is a change too.
 pub fn hash_file(path: &Path) -> Result<String, String> {
     let read = || {
-        // Opening a pipe would wait for a writer.
-        let file = File::from(rustix::fs::open(
-            path,
-            OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC,
-            Mode::empty(),
-        )?);
+        // Opening a pipe would wait for a writer. A link such as /proc/self/cwd leads the command elsewhere than us.
+        let flags = OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let file = File::from(openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_MAGICLINKS)?);
         wire::text::read_plain(file, WATCHED_BYTES).map(|bytes| hex::encode(Sha256::digest(bytes)))
     };
     match read() {

@@ -137,7 +137,7 @@ pub fn connect(
         git_write: wish.git_write,
         scope: wish.scope.clone(),
     };
-    if to.card.spec.credential.is_some() && (from.is_guest() || from.kind.takes.contains(&Gift::Ports)) {
+    if !suits(to, &from.kind) {
         return Err(format!(
             "{} cannot use a site with a token, which is for terminals, agents and servers; give it a plain site",
             from.name()
@@ -152,6 +152,12 @@ pub fn connect(
         before.and_then(|arrow| canvas.arrow(arrow.source?)).filter(|it| is_within(&terms, &it.terms));
     let (id, source) = (before.map_or(fresh, |arrow| arrow.id), source.map(|arrow| arrow.id));
     Ok(Arrow { id, from, to, terms, maker: None, source })
+}
+
+/// A site with a token is not for community cards and browsers.
+pub(crate) fn suits(giver: &Node, taker: &wire::kind::Kind) -> bool {
+    giver.card.spec.credential.is_none()
+        || !taker.takes.iter().any(|gift| matches!(gift, Gift::Messages | Gift::Ports))
 }
 
 /// The arrow between two cards. The drawn direction is tried first.

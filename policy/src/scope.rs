@@ -17,7 +17,9 @@ const LOOKALIKES: [char; 8] =
 
 /// Why a request is outside a narrowing, if it is.
 pub fn objection(read_only: bool, scope: &Scope, head: &Head) -> Option<String> {
-    let query = decoded(&head.query).unwrap_or_else(|| head.query.clone());
+    // A bad escape in one part must not hide another.
+    let parts = head.query.split_inclusive(['&', ';', '=']);
+    let query: String = parts.map(|part| decoded(part).unwrap_or_else(|| part.into())).collect();
     let overrides = query.split(['&', ';']).any(|pair| pair.starts_with("_method="));
     if overrides && (read_only || scope.methods.is_some()) {
         return Some("is narrowed by method, and the query names another one".into());
@@ -181,6 +183,12 @@ mod tests {
         for path in outside.split(' ') {
             assert!(!allows(path), "{path}");
         }
+    }
+
+    #[test]
+    fn a_bad_escape_hides_no_other_method() {
+        assert!(objection(true, &Scope::default(), &head("GET", "/x?z=%ff")).is_none());
+        assert!(objection(true, &Scope::default(), &head("GET", "/x?%5fmethod=DELETE&z=%ff")).is_some());
     }
 
     #[test]

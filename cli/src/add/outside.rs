@@ -120,7 +120,7 @@ impl Commands {
         }
         let mut spec =
             with([(command::FOLDER, text(&user.folder)?), (WATCHED, serde_json::to_string(&watched)?)]);
-        spec.settings.extend(std::env::var("PATH").ok().map(|path| (command::PATH.into(), path)));
+        spec.settings.insert(command::PATH.into(), safe_path(&user.folder));
         for run in &self.run {
             let fits = |(name, line): &(&str, &str)| {
                 name.parse::<Name>().is_ok() && (1..=LINE_BYTES).contains(&line.trim().len())
@@ -135,6 +135,25 @@ impl Commands {
         output::warn(format_args!("warning: {}", command_warning(&self.name)));
         Draft::new(spec).add(session, self.name, "command").await
     }
+}
+
+/// The user's `PATH` without the entries in the commands' own folder, where an agent could put a program.
+fn safe_path(folder: &std::path::Path) -> String {
+    let path = std::env::var("PATH").unwrap_or_default();
+    let is_safe = |entry: &&str| {
+        let entry = std::path::Path::new(entry);
+        let leads_there =
+            |part: &std::path::Path| part.canonicalize().is_ok_and(|real| real.starts_with(folder));
+        entry.is_absolute() && (folder.parent().is_none() || !entry.ancestors().any(leads_there))
+    };
+    let (kept, dropped): (Vec<_>, Vec<_>) = path.split(':').partition(is_safe);
+    for entry in dropped.into_iter().filter(|entry| !entry.is_empty()) {
+        output::warn(format_args!(
+            "note: {entry} is left out of the commands' PATH, since it is in their folder"
+        ));
+    }
+    // An empty one would mean the folder itself.
+    if kept.is_empty() { "/usr/bin:/bin".into() } else { kept.join(":") }
 }
 
 /// Why the user should think twice about an arrow to this card.

@@ -257,7 +257,7 @@ impl Account {
             "call" if tool == "terminal_run" => {
                 (Part::Commands, Row { text: given("command"), ..named("command") })
             }
-            "exec" => (Part::Commands, plain),
+            "exec" | "command.run" | "command.output" | "command.end" => (Part::Commands, plain),
             "call" | "reply" | "progress" | "cancel" => (Part::Calls, plain),
             "tunnel.open" | "tunnel.close" => (Part::Connections, plain),
             op if op.starts_with("fs.") => (Part::Files, plain),
@@ -271,7 +271,7 @@ impl Account {
     fn count(&mut self, Record { seq, entry, .. }: &Record, reason: &str) {
         let opens = entry.op == "tunnel.open" && entry.verdict == Verdict::Allow;
         let host = match (opens, entry.traffic) {
-            (true, _) => reason.rsplit(" to ").next(),
+            (true, _) => reason.rsplit(" to ").next().map(|host| host.trim_start_matches("Unix socket ")),
             (false, Some(_)) => reason.split(": ").next(),
             (false, None) => None,
         };

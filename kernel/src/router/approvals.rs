@@ -53,11 +53,17 @@ impl Router {
 
     /// Puts a sentence about a card in the user's inbox, unless it is there.
     pub(crate) fn notice(&mut self, card: CardId, sentence: &str) {
-        let subject = Subject::Notice(text::clip(sentence, 1000).into());
         let own = || {
             self.questions.values().filter(|it| it.card == card && matches!(it.subject, Subject::Notice(_)))
         };
-        if own().all(|question| question.subject != subject) && own().count() < limits::REQUESTS {
+        let mut subject = Subject::Notice(text::clip(sentence, 1000).into());
+        if own().count() >= limits::REQUESTS && own().all(|question| question.subject != subject) {
+            let name = self.canvas.node(card).map_or("", |node| node.name().as_str());
+            subject = Subject::Notice(format!(
+                "{name} has more notices than are listed; see `quiver report {name}`"
+            ));
+        }
+        if own().all(|question| question.subject != subject) {
             let _ = self.ask(card, subject, &[]);
         }
     }

@@ -55,6 +55,8 @@ pub(super) struct Listing {
     pub(super) files: HashMap<PathBuf, Stamp>,
     /// The folders that were not read to their end.
     unread: BTreeSet<PathBuf>,
+    /// Those of them that may not be listed. A program can still open their files by name.
+    pub(super) closed: BTreeSet<PathBuf>,
 }
 
 pub(super) struct Change {
@@ -79,7 +81,8 @@ fn is_bulk(name: &OsStr) -> bool {
 impl Listing {
     /// One in which nothing was read.
     pub(super) fn blind(ground: &Ground) -> Self {
-        Self { time: Time::now(), files: HashMap::new(), unread: ground.roots.iter().cloned().collect() }
+        let unread = ground.roots.iter().cloned().collect();
+        Self { time: Time::now(), files: HashMap::new(), unread, closed: BTreeSet::new() }
     }
 
     /// Goes level by level, so that a limit costs what lies deepest. This blocks.
@@ -121,7 +124,11 @@ impl Listing {
                 }
                 Ok(())
             };
-            if read().is_err_and(|error| error != Errno::NOENT) {
+            let failure = read().err();
+            if failure == Some(Errno::ACCESS) {
+                listing.closed.insert(folder.clone());
+            }
+            if failure.is_some_and(|error| error != Errno::NOENT) {
                 listing.unread.insert(folder);
             }
         }

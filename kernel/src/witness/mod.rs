@@ -205,6 +205,13 @@ impl Watch {
         };
         // It is told for each turn, and otherwise when it is news.
         let gap = now.gap().filter(|gap| began.is_some() || self.gap.as_ref() != Some(gap));
+        let hidden = now.closed.difference(&self.listing.closed).next().map(|folder| {
+            let folder = wire::text::visible(&folder.to_string_lossy()).into_owned();
+            format!(
+                "a folder that {} can write was closed to listing, so changes in it go unseen: {folder}",
+                self.card.2
+            )
+        });
         (self.gap, self.listing) = (now.gap(), Arc::new(now));
 
         let home = self.shared.home.card(self.card.0);
@@ -234,6 +241,7 @@ impl Watch {
         records.extend(gap.map(|gap| (self.entry("observed.gap", gap), String::new())));
         let alarming: Vec<_> = changes.iter().filter(runs).map(|change| change.path.as_path()).collect();
         self.write(records, autorun::notice(&self.card.2, &alarming)).await;
+        self.write(Vec::new(), hidden).await;
     }
 
     async fn copy_transcripts(&self) {
@@ -248,7 +256,7 @@ impl Watch {
 
     async fn write(&self, records: Vec<(Entry, String)>, notice: Option<String>) {
         let card = self.card.0;
-        if records.is_empty() {
+        if records.is_empty() && notice.is_none() {
             return;
         }
         let written = self.shared.router.run(move |router| {

@@ -78,11 +78,14 @@ impl Archive {
         let listing = Listing::take(&self.ground);
         let mut copies = Vec::from_iter(listing.gap().map(Err));
         self.seen.retain(|path, _| listing.files.contains_key(path));
+        let mut left = 0;
         for (path, stamp) in listing.files {
             let end =
                 path.extension().and_then(|end| end.to_str()).filter(|end| ["jsonl", "json"].contains(end));
-            let Some(end) = end.filter(|_| copies.len() < AT_ONCE) else { continue };
-            if self.seen.insert(path.clone(), stamp) != Some(stamp) {
+            let Some(end) = end else { continue };
+            if copies.len() >= AT_ONCE {
+                left += usize::from(self.seen.get(&path) != Some(&stamp));
+            } else if self.seen.insert(path.clone(), stamp) != Some(stamp) {
                 let source = path.strip_prefix(&self.home).unwrap_or(&path).to_string_lossy();
                 let source = text::clip(&source, 400);
                 let copied = self.copy(&path, &source, end);
@@ -90,6 +93,8 @@ impl Archive {
                     .extend(copied.map_err(|error| format!("{source} was not copied: {error}")).transpose());
             }
         }
+        copies
+            .extend((left > 0).then(|| Err(format!("{left} more changed files were not copied this time"))));
         copies
     }
 

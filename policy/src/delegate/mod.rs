@@ -120,7 +120,10 @@ pub fn inherited(
         false => only.is_none_or(|only| only.contains(place.name())),
     };
     let takes = |place: &Node| {
-        canvas.kind(&new.kind).zip(place.gives()).is_some_and(|(it, gift)| it.takes.contains(&gift))
+        canvas
+            .kind(&new.kind)
+            .zip(place.gives())
+            .is_some_and(|(it, gift)| it.takes.contains(&gift) && edit::suits(place, it))
     };
     let derive = |(held, _): (&Arrow, &Node)| Arrow {
         from: new.id,
