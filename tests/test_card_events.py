@@ -121,6 +121,9 @@ def test_settings_and_storage_have_their_scopes_and_survive_a_restart(quiver):
     assert one.error("card.spawn", {"kind": "sticky"})["code"] == "RATE_LIMITED"
     quiver.run("restart", "one")
     assert one.error("card.spawn", {"kind": "sticky"})["code"] == "QUOTA_EXCEEDED"
+    assert "canvas.spawn" in quiver.card("Child")["grants"]
+    quiver.run("revoke", "one", "canvas.spawn")
+    assert "canvas.spawn" not in quiver.card("Child")["grants"]
 
 
 def test_a_tool_is_checked_timed_logged_and_gone_with_its_arrow(quiver):

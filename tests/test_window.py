@@ -203,7 +203,22 @@ def test_the_example_cards_work_in_the_window(quiver, desktop):
     series = json.loads(tools.text("trends_history"))
     assert [(one["name"], one["values"], one["unit"]) for one in series] == [(name, [61.5], "s")]
     entries = {f"- {name} 61.5 s (me)", f"- How long? → {name} 61.5 s (ask)"}
-    wait_until(lambda: entries <= set(tools.text("worklog_digest").splitlines()), "both entries")
+    wait_until(lambda: "(ask)" in tools.text("worklog_digest"), "the port message")
+    assert entries <= set(tools.text("worklog_digest").splitlines())
+
+    quiver.run("disconnect", "ask", "log")
+    wait_until(lambda: len(desktop.buttons()) == 2, "the answered question to go")
+    tools.text("ask_me_question", {"text": "And now?"})
+    answers = lambda: tools.text("ask_me_answers")  # noqa: E731
+    for x, y in wait_until(lambda: len(found := desktop.buttons()) == 3 and found, "the question"):
+        if "later 2 s" not in answers():
+            before = [tools.text(tool) for tool in signs]
+            desktop.x("mousemove", str(x - 60), str(y + 10), "click", "1")
+            desktop.x("type", "later 2 s\r")
+            wait_until(lambda was=before: [tools.text(tool) for tool in signs] != was, "the text")
+    assert "And now? → later 2 s" in answers() and "And now?" not in tools.text("worklog_digest")
+    quiver.run("disconnect", "agent", "log")
+    assert "worklog_digest" not in tools.names()
 
 
 def test_a_killed_window_takes_only_its_server_with_it(quiver, desktop):
