@@ -8,6 +8,7 @@ import shutil
 import socket
 import struct
 import subprocess
+import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -188,12 +189,21 @@ def test_the_example_cards_work_in_the_window(quiver, desktop):
     desktop.focus("^Quiver$")
 
     # Each card has one field, to the left of its button.
-    buttons = wait_until(lambda: len(found := desktop.buttons()) == 3 and found, "the cards to be drawn")
+    def settled():
+        found = desktop.buttons()
+        time.sleep(0.5)
+        return len(found) == 3 and found == desktop.buttons() and found
+
+    def type_in(x, y, text):
+        # As a person does: WebKit gives the frame the keyboard a moment after the click.
+        desktop.x("mousemove", str(x - 60), str(y + 10), "sleep", "0.2", "click", "1", "sleep", "1")
+        desktop.x("type", f"{text}\r")
+
+    buttons = wait_until(settled, "the cards to be drawn")
     name = "The quick brown <fox> & 'co'"
     signs = {"ask_me_answers": name, "trends_history": name, "worklog_digest": "(me)"}
     for done, (x, y) in enumerate(buttons):
-        desktop.x("mousemove", str(x - 60), str(y + 10), "click", "1")
-        desktop.x("type", f"{name} 61.5 s\r")
+        type_in(x, y, f"{name} 61.5 s")
         # In WebKit, the next click would overtake the keys that still wait.
         wait_until(
             lambda n=done: sum(sign in tools.text(tool) for tool, sign in signs.items()) > n, "the text"
@@ -210,11 +220,10 @@ def test_the_example_cards_work_in_the_window(quiver, desktop):
     wait_until(lambda: len(desktop.buttons()) == 2, "the answered question to go")
     tools.text("ask_me_question", {"text": "And now?"})
     answers = lambda: tools.text("ask_me_answers")  # noqa: E731
-    for x, y in wait_until(lambda: len(found := desktop.buttons()) == 3 and found, "the question"):
+    for x, y in wait_until(settled, "the question"):
         if "later 2 s" not in answers():
             before = [tools.text(tool) for tool in signs]
-            desktop.x("mousemove", str(x - 60), str(y + 10), "click", "1")
-            desktop.x("type", "later 2 s\r")
+            type_in(x, y, "later 2 s")
             wait_until(lambda was=before: [tools.text(tool) for tool in signs] != was, "the text")
     assert "And now? → later 2 s" in answers() and "And now?" not in tools.text("worklog_digest")
     quiver.run("disconnect", "agent", "log")
