@@ -52,7 +52,7 @@ SAVED = {
     "latin-1": (PLAIN.encode("latin-1"), WHEN.replace("è", "�").replace("é", "�"), "line 3"),
     "blank-first": ("\n \n" + PLAIN, WHEN, "very start"),
     "colon": (skill_md(description="Use when: the tests\n  fail"), "Use when: the tests fail", "colon"),
-    "hash": (skill_md(description="Fixes issue #12 and more"), "Fixes issue #12 and more", "quotes"),
+    "hash": (skill_md(description="Picks colour #12 and more"), "Picks colour #12 and more", "quotes"),
     "no-name": (PLAIN.replace("name: helper\n", ""), WHEN, "no name"),
     "unclosed": (PLAIN.replace(".\n---", "."), WHEN, "closing"),
     "no-description": (skill_md(description=""), "Follow these steps.", "no description"),

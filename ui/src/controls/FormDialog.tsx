@@ -39,13 +39,7 @@ export function FormDialog({ title, action, submit, onClose, children }: FormDia
       >
         <div className="dialog-body stack">
           {children}
-          {failure && (
-            <div role="alert">
-              <Notice tone="bad">
-                <Said text={failure} />
-              </Notice>
-            </div>
-          )}
+          <Failure text={failure} />
         </div>
         <div className="dialog-foot">
           <Button onClick={onClose}>{t.cancel}</Button>
@@ -55,5 +49,17 @@ export function FormDialog({ title, action, submit, onClose, children }: FormDia
         </div>
       </form>
     </Dialog>
+  );
+}
+
+/** Why a dialog's action failed, if it did. */
+export function Failure({ text }: { text?: string | null }) {
+  if (!text) return null;
+  return (
+    <div role="alert">
+      <Notice tone="bad">
+        <Said text={text} />
+      </Notice>
+    </div>
   );
 }

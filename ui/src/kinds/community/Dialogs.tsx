@@ -2,7 +2,7 @@
 
 import { type FormEvent, useEffect, useState } from "react";
 
-import { Button, Dialog, Notice, Said, Visible } from "../../controls";
+import { Button, Dialog, Failure, Visible } from "../../controls";
 import { OwnWord } from "./OwnWord";
 import { grant, PermissionRow, Targets } from "./Permissions";
 import { type Question, useQuestions } from "./requests";
@@ -86,13 +86,7 @@ function Ask({ card, asked, answer }: Question) {
               <Targets permissions={asked.permissions} card={card} />
             </>
           )}
-          {failure && (
-            <div role="alert">
-              <Notice tone="bad">
-                <Said text={failure} />
-              </Notice>
-            </div>
-          )}
+          <Failure text={failure} />
         </div>
         <div className="dialog-foot">
           <Button data-autofocus onClick={() => answer(false)}>
