@@ -1,0 +1,1 @@
+"""The measures behind docs/performance.md. Each module has `measure`, which returns its rows of the table."""
