@@ -113,7 +113,7 @@ def test_nothing_flows_unlogged_and_an_arrow_can_still_be_removed(quiver, agent)
     assert "the log cannot be written" in agent.builtin.refused("note_write", {"text": "unlogged"})
     assert "the log cannot be written" in quiver.fails("add", "note", "more")
     assert "cannot be written" in quiver.json("status")["trouble"]
-    assert "could not be stored" in quiver.run("disconnect", "agent", "echo").stdout
+    assert "could not be stored" not in quiver.run("disconnect", "agent", "echo").stdout
 
     resource.prlimit(pid, resource.RLIMIT_FSIZE, unlimited)
     agent.third_party.refused("echo__echo", {"message": "x"})

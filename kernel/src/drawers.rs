@@ -8,16 +8,19 @@ use wire::{
     limits, text,
 };
 
-use crate::{asks::Failure, store::Store};
+use crate::{
+    asks::Failure,
+    store::{self, Store},
+};
 
 pub(crate) const TABLE: &str = "CREATE TABLE IF NOT EXISTS drawers (
-    owner TEXT, settings INTEGER, key TEXT, size INTEGER NOT NULL, value TEXT NOT NULL,
+    owner TEXT, settings INTEGER, key TEXT, size INTEGER NOT NULL, value TEXT NOT NULL, sum INTEGER,
     PRIMARY KEY (owner, settings, key))";
 const KEY_BYTES: usize = 1024;
 
 impl From<rusqlite::Error> for Failure {
     fn from(error: rusqlite::Error) -> Self {
-        format!("the card's storage failed: {error}").into()
+        format!("the card's storage failed: {}", store::Error::from(error)).into()
     }
 }
 
@@ -43,8 +46,8 @@ pub(crate) fn act(
     };
     Ok(match act {
         Act::Get(key) => {
-            let sql = "SELECT value FROM drawers WHERE owner = ? AND settings = ? AND key = ?";
-            db.query_row(sql, params![owner, settings, key], |row| row.get(0)).optional()?.unwrap_or_default()
+            let sql = "SELECT value, sum FROM drawers WHERE owner = ? AND settings = ? AND key = ?";
+            db.query_row(sql, params![owner, settings, key], store::checked).optional()?.unwrap_or_default()
         }
         Act::Set(key) => {
             let value = str::from_utf8(value).ok().filter(|_| key.len() <= KEY_BYTES);
@@ -57,8 +60,8 @@ pub(crate) fn act(
                 let reason = format!("the storage holds at most {quota} in {keys} keys; delete some first");
                 return Err(Failure(Denial::Quota, reason));
             }
-            let row = params![owner, settings, key, size.cast_signed(), value];
-            db.execute("REPLACE INTO drawers VALUES (?, ?, ?, ?, ?)", row).map(|_| String::new())?
+            let row = params![owner, settings, key, size.cast_signed(), value, store::sum(value.as_bytes())];
+            db.execute("REPLACE INTO drawers VALUES (?, ?, ?, ?, ?, ?)", row).map(|_| String::new())?
         }
         Act::Delete(key) => run("DELETE FROM drawers WHERE owner = ? AND settings = ? AND key = ?", key)?,
         Act::Clear => run("DELETE FROM drawers WHERE owner = ? AND settings = ? AND key >= ?", "")?,

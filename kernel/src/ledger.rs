@@ -42,6 +42,10 @@ impl Ledger {
             format!("cannot open {}: {error}{next}", home.database().display())
         };
         let in_log = |error| format!("cannot open the log in {}: {error}", home.log().display());
+        // SQLite would take it for a new one, and the loss would pass unseen.
+        if home.log().exists() && home.database().metadata().is_ok_and(|file| file.len() == 0) {
+            return Err(in_store(store::Error::Damaged("it is empty".into())));
+        }
         let store = Store::open(&home.database()).map_err(in_store)?;
         let (mut mark, mut changes) = store.load().map_err(in_store)?;
         let log = Log::open(home.log(), mark.head.clone()).map_err(in_log)?;
@@ -76,6 +80,10 @@ impl Ledger {
         self.log_trouble.as_ref().or(self.store_trouble.as_ref())
     }
 
+    pub(crate) fn is_stored(&self) -> bool {
+        self.store_trouble.is_none()
+    }
+
     /// Whether a removal is in force that neither the log nor the store could take.
     pub(crate) fn would_forget(&self) -> bool {
         !self.mark.owed.is_empty() && self.store_trouble.is_some()
@@ -84,6 +92,13 @@ impl Ledger {
     pub(crate) fn learn_secrets(&mut self, card: CardId, secrets: Arc<Secrets>) {
         if !secrets.values.is_empty() {
             self.secrets.insert(card, secrets);
+            self.masker = Masker::new(self.secrets.values().flat_map(|secrets| secrets.pairs()));
+        }
+    }
+
+    /// For a card that was removed, and whose processes are gone.
+    pub(crate) fn forget_secrets(&mut self, card: CardId) {
+        if self.secrets.remove(&card).is_some() {
             self.masker = Masker::new(self.secrets.values().flat_map(|secrets| secrets.pairs()));
         }
     }

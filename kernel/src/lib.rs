@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod asks;
+mod clock;
 mod control;
 mod drawers;
 mod keeper;
@@ -21,6 +22,7 @@ mod plugin;
 mod router;
 mod shared;
 mod store;
+mod tombstones;
 mod vault;
 mod witness;
 
@@ -118,6 +120,9 @@ pub async fn run(mut config: Config, ready: impl FnOnce()) -> Result<(), Error> 
     let socket = control::Socket::bind(&home)?;
     let mut actor = prepared.spawn(Router::new(shared.clone(), canvas, ledger));
     control::remove_temporary(&shared, |_| true).await;
+    if let Err(error) = control::litter::sweep(&shared).await {
+        tracing::warn!("cannot delete what is left of removed cards: {error}");
+    }
     packages::sweep(&shared);
     ready();
 
@@ -143,11 +148,13 @@ pub async fn run(mut config: Config, ready: impl FnOnce()) -> Result<(), Error> 
     Ok(outcome.and(close.await)?)
 }
 
-fn lock(home: &Home) -> Result<File, Error> {
+/// Clients look at the file. The folder is locked too, since the file could be deleted.
+fn lock(home: &Home) -> Result<[File; 2], Error> {
     let failed = |error| Error::Failed(format!("cannot lock {}: {error}", home.lock().display()));
     let file = File::options().write(true).create(true).truncate(false).open(home.lock()).map_err(failed)?;
-    match file.try_lock() {
-        Ok(()) => Ok(file),
+    let both = [File::open(home.path()).map_err(failed)?, file];
+    match both.iter().try_for_each(File::try_lock) {
+        Ok(()) => Ok(both),
         Err(TryLockError::WouldBlock) => Err(Error::Taken),
         Err(TryLockError::Error(error)) => Err(failed(error)),
     }

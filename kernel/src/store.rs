@@ -8,8 +8,9 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use rusqlite::{Connection, OptionalExtension, params, types::FromSql};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, ffi, params, types::FromSql};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use wire::{canvas::Change, ids::CardId, record::Entry};
 
 use crate::log::Head;
@@ -20,11 +21,40 @@ const FORMAT: u32 = 1;
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
     #[error("{0}")]
-    Sql(#[from] rusqlite::Error),
+    Sql(rusqlite::Error),
+    #[error("the database is damaged ({0})")]
+    Damaged(String),
     #[error("{0}")]
     Json(#[from] serde_json::Error),
     #[error("it is in format {0}, and this Quiver reads up to format {FORMAT}; install a newer Quiver")]
     Newer(u32),
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        use rusqlite::Error::{FromSqlConversionFailure, InvalidColumnType, Utf8Error};
+        let is_damage = matches!(error, FromSqlConversionFailure(..) | InvalidColumnType(..) | Utf8Error(..))
+            || matches!(
+                error.sqlite_error_code(),
+                Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
+            );
+        if is_damage { Self::Damaged(error.to_string()) } else { Self::Sql(error) }
+    }
+}
+
+/// Stored beside each value, since SQLite does not notice a change inside one.
+pub(crate) fn sum(value: &[u8]) -> i64 {
+    i64::from_le_bytes(Sha256::digest(value).first_chunk().copied().unwrap_or_default())
+}
+
+/// The value in a row's first column, if the second is its sum.
+pub(crate) fn checked<T: FromSql + AsRef<[u8]>>(row: &Row<'_>) -> rusqlite::Result<T> {
+    let value: T = row.get(0)?;
+    if sum(value.as_ref()) == row.get::<_, i64>(1)? {
+        return Ok(value);
+    }
+    let why = "a value is not the one that was stored";
+    Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), Some(why.into())))
 }
 
 type Result<T> = std::result::Result<T, Error>;
@@ -48,13 +78,21 @@ pub(crate) enum Slot {
     Place = 2,
     /// This one outlives the card.
     Usage = 3,
+    /// The kernel's own: how the clock stood.
+    Clock = 4,
 }
 
 pub(crate) struct Store(Mutex<Connection>);
 
 impl Store {
     pub(crate) fn open(path: &Path) -> Result<Self> {
+        // Sharing the database takes a further file, for which a full disk has no room.
+        Self::open_with(path, "NORMAL").or_else(|_| Self::open_with(path, "EXCLUSIVE"))
+    }
+
+    fn open_with(path: &Path, locking: &str) -> Result<Self> {
         let db = Connection::open(path)?;
+        db.pragma_update(None, "locking_mode", locking)?;
         let format = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
         if format > FORMAT {
             return Err(Error::Newer(format));
@@ -63,9 +101,9 @@ impl Store {
         if format == 0 {
             db.execute_batch(&format!(
                 "BEGIN;
-                 CREATE TABLE facts (rank INTEGER, key TEXT, change TEXT NOT NULL, PRIMARY KEY (rank, key));
-                 CREATE TABLE slots (card INTEGER, slot INTEGER, value BLOB NOT NULL, PRIMARY KEY (card, slot));
-                 CREATE TABLE mark (id INTEGER PRIMARY KEY, value TEXT NOT NULL);
+                 CREATE TABLE facts (rank INTEGER, key TEXT, change TEXT NOT NULL, sum INTEGER, PRIMARY KEY (rank, key));
+                 CREATE TABLE slots (card INTEGER, slot INTEGER, value BLOB NOT NULL, sum INTEGER, PRIMARY KEY (card, slot));
+                 CREATE TABLE mark (id INTEGER PRIMARY KEY, value TEXT NOT NULL, sum INTEGER);
                  PRAGMA user_version = {FORMAT};
                  COMMIT;"
             ))?;
@@ -78,17 +116,17 @@ impl Store {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn value<T: FromSql>(&self, sql: &str, key: impl rusqlite::Params) -> Result<Option<T>> {
-        Ok(self.db().query_row(sql, key, |row| row.get(0)).optional()?)
+    fn value<T: FromSql + AsRef<[u8]>>(&self, sql: &str, key: impl rusqlite::Params) -> Result<Option<T>> {
+        Ok(self.db().query_row(sql, key, checked).optional()?)
     }
 
     /// The changes that make the canvas, in an order in which they apply.
     pub(crate) fn load(&self) -> Result<(Mark, Vec<Change>)> {
-        let mark: Option<String> = self.value("SELECT value FROM mark", [])?;
+        let mark: Option<String> = self.value("SELECT value, sum FROM mark", [])?;
         let mark = mark.map(|text| serde_json::from_str(&text)).transpose()?.unwrap_or_default();
         let db = self.db();
-        let mut facts = db.prepare("SELECT change FROM facts ORDER BY rank")?;
-        let texts = facts.query_map([], |row| row.get::<_, String>(0))?;
+        let mut facts = db.prepare("SELECT change, sum FROM facts ORDER BY rank")?;
+        let texts = facts.query_map([], checked::<String>)?;
         Ok((mark, texts.map(|text| Ok(serde_json::from_str(&text?)?)).collect::<Result<_>>()?))
     }
 
@@ -109,7 +147,10 @@ impl Store {
         for change in changes {
             let text = serde_json::to_string(change)?;
             let put = |rank: u8, key: String| {
-                batch.execute("REPLACE INTO facts VALUES (?, ?, ?)", params![rank, key, text])
+                batch.execute(
+                    "REPLACE INTO facts VALUES (?, ?, ?, ?)",
+                    params![rank, key, text, sum(text.as_bytes())],
+                )
             };
             match change {
                 Change::AddWorkspace(name) => put(WORKSPACE, name.to_string()),
@@ -135,13 +176,14 @@ impl Store {
                 Change::RemoveArrow(id) => forget(ARROW, id.0.to_string()),
             }?;
         }
-        batch.execute("REPLACE INTO mark VALUES (0, ?)", [serde_json::to_string(mark)?])?;
+        let mark = serde_json::to_string(mark)?;
+        batch.execute("REPLACE INTO mark VALUES (0, ?, ?)", params![mark, sum(mark.as_bytes())])?;
         Ok(batch.commit()?)
     }
 
     pub(crate) fn get(&self, card: CardId, slot: Slot) -> Result<Vec<u8>> {
         let value = self.value(
-            "SELECT value FROM slots WHERE card = ? AND slot = ?",
+            "SELECT value, sum FROM slots WHERE card = ? AND slot = ?",
             params![card.0.cast_signed(), slot as u8],
         );
         Ok(value?.unwrap_or_default())
@@ -150,9 +192,9 @@ impl Store {
     /// Every card's value.
     pub(crate) fn all(&self, slot: Slot) -> Result<Vec<(CardId, Vec<u8>)>> {
         let db = self.db();
-        let mut query = db.prepare("SELECT card, value FROM slots WHERE slot = ?")?;
+        let mut query = db.prepare("SELECT value, sum, card FROM slots WHERE slot = ?")?;
         let rows = query.query_map([slot as u8], |row| {
-            Ok((CardId(row.get::<_, i64>(0)?.cast_unsigned()), row.get(1)?))
+            Ok((CardId(row.get::<_, i64>(2)?.cast_unsigned()), checked(row)?))
         })?;
         Ok(rows.collect::<rusqlite::Result<_>>()?)
     }
@@ -163,8 +205,8 @@ impl Store {
         let batch = db.transaction()?;
         for (card, value) in values {
             batch.execute(
-                "REPLACE INTO slots VALUES (?, ?, ?)",
-                params![card.0.cast_signed(), slot as u8, value],
+                "REPLACE INTO slots VALUES (?, ?, ?, ?)",
+                params![card.0.cast_signed(), slot as u8, value, sum(value)],
             )?;
         }
         Ok(batch.commit()?)

@@ -3,7 +3,7 @@
 //! Every method but [`Vault::site_token`] may block.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs::{self, File},
     io::{self, Write},
     os::unix::fs::OpenOptionsExt,
@@ -106,6 +106,12 @@ impl Vault {
 
     fn key(&self, card: u64, name: &str) -> String {
         format!("{}/{card}/{name}", self.contents().id)
+    }
+
+    /// Those that have a secret or a token.
+    pub(crate) fn cards(&self) -> BTreeSet<CardId> {
+        let contents = self.contents();
+        contents.secrets.keys().chain(contents.tokens.keys()).copied().map(CardId).collect()
     }
 
     /// Where new secrets go.

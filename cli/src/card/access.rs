@@ -176,7 +176,7 @@ pub(super) async fn change(
     let (late, early): (Vec<_>, Vec<_>) =
         fresh.iter().partition(|it| is_update && old.spec.grants.contains(&it.permission));
     connect(session, name, &early, &grants).await?;
-    let view = update::change(session, name, spec, reason).await?;
+    // What it loses goes before the change, so that a crash leaves the new version none of it.
     let now = status(session).await?;
     let arrow_to = |it: &Given| {
         now.arrows.iter().find(|arrow| arrow.from == *name && Some(&arrow.to) == it.name(&now).as_ref())
@@ -186,6 +186,7 @@ pub(super) async fn change(
         review::say(session, [format!("removed the arrow to {}", arrow.to)]);
     }
     remove_unused(session, &dropped).await?;
+    let view = update::change(session, name, spec, reason).await?;
     connect(session, name, &late, &grants).await?;
     let writing_changes = grants.contains(FS_WRITE) != old.spec.grants.contains(FS_WRITE);
     for (it, arrow) in kept

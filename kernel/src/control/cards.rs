@@ -224,6 +224,7 @@ pub(crate) async fn remove(
         .with(move |router| router.remove_card(&card, by.map_or(Party::User, Party::Card)))
         .await?;
     let mut said = effects.settled().await;
+    shared.router.run(move |router| router.ledger.forget_secrets(id)).await;
     if found.spec.package.is_some() {
         crate::packages::sweep(&shared);
     }
@@ -245,7 +246,7 @@ pub(crate) async fn remove_temporary(shared: &Arc<Shared>, test: impl Fn(CardId)
 }
 
 /// Deletes a card's private home and its secrets. None of its processes may be left.
-fn erase(shared: &Shared, card: CardId) -> Result<(), String> {
+pub(super) fn erase(shared: &Shared, card: CardId) -> Result<(), String> {
     let home = shared.home.card(card);
     if home.exists() && fs::remove_dir_all(&home).is_err() {
         // Some tools make their caches read-only.

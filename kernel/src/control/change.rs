@@ -30,8 +30,9 @@ pub(super) async fn change(
             card.spec.kept_secrets.remove(&secret.name);
         }
         let (id, spec) = (card.id, card.spec.clone());
-        let mut effects = router.change_card(card, &reason)?;
-        effects.add(router.align_copies(id, &spec)?);
+        // Its copies come first, so that a crash leaves none with a permission that it has lost.
+        let mut effects = router.align_copies(id, &spec)?;
+        effects.add(router.change_card(card, &reason)?);
         Ok((id, effects))
     });
     let (id, effects) = changed.await?;

@@ -137,7 +137,15 @@ impl Aides {
         }
     }
 
-    async fn end_fetcher(&mut self) {
+    /// Resolves when the net-host has gone or stopped answering. Safe to cancel.
+    pub(super) async fn fetcher_ended(&mut self) {
+        match &mut self.fetcher {
+            Some(fetcher) => drop(fetcher.link.ended().await),
+            None => std::future::pending().await,
+        }
+    }
+
+    pub(super) async fn end_fetcher(&mut self) {
         if let Some(fetcher) = self.fetcher.take() {
             fetcher.link.close().await;
         }

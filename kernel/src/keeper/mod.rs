@@ -25,7 +25,7 @@ use backoff::Backoff;
 pub(crate) use cell::Cell;
 use policy::{decide::Party, plan::Standing};
 use run::{Ending, Run};
-pub(crate) use shelf::Stock;
+pub(crate) use shelf::{Stock, remove as remove_shelf};
 pub(crate) use tail::Tail;
 use tokio::{
     sync::{mpsc, oneshot, watch},
@@ -163,6 +163,7 @@ impl Keeper {
                 true = is_ready, if ready_since.is_none() => ready_since = Some(Instant::now()),
                 order = self.orders.recv() => if let Some(turn) = self.obey(order, Some(&run)).await { break turn },
                 ending = run.ended() => break Turn::Ended(ending),
+                () = self.aides.fetcher_ended() => self.aides.end_fetcher().await,
                 () = sleep_until(deadline), if ready_since.is_none() => break Turn::Ended(Ending::NeverReady),
             }
         };

@@ -57,7 +57,7 @@ pub(super) fn arrange(
 }
 
 /// For a card that has stopped.
-pub(super) fn remove(home: &Home, card: CardId) -> io::Result<()> {
+pub(crate) fn remove(home: &Home, card: CardId) -> io::Result<()> {
     let shelf = folder(home, card);
     clear(&shelf.with_extension("new")).and(clear(&shelf))
 }

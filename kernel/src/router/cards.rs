@@ -104,12 +104,13 @@ pub(crate) struct Due {
 
 impl Router {
     pub(super) fn start_all(&mut self) {
+        let setback = self.setback_while_stopped();
         self.ledger.note(
             Entry::new(KERNEL, KERNEL, "kernel.start", Verdict::Allow).because(env!("CARGO_PKG_VERSION")),
             &[],
         );
         self.open_books();
-        self.expire();
+        self.resume(setback);
         self.settle_derived();
         for card in self.canvas.nodes().map(|node| node.card.id).collect::<Vec<_>>() {
             self.start_card(card);

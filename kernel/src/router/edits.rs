@@ -15,7 +15,7 @@ use wire::{
 };
 
 use super::Router;
-use crate::{keeper::Order, outbox::Outbox};
+use crate::{keeper::Order, outbox::Outbox, tombstones};
 
 /// How long a host has to confirm that it closed a tunnel, before it is killed.
 const HOST_PATIENCE: Duration = Duration::from_secs(2);
@@ -87,6 +87,7 @@ impl Router {
     /// One change, without those that must follow from it.
     pub(super) fn apply(&mut self, entry: Entry, change: Change) -> Result<Effects, String> {
         self.ledger.commit(Entry { change: Some(change.clone()), ..entry })?;
+        let is_at_risk = self.ledger.would_forget() && tombstones::put(&self.shared.home, &change).is_err();
         let affected: Vec<CardId> = match &change {
             // Those who hold an arrow to it have a copy of its files.
             Change::PutCard(card)
@@ -126,7 +127,7 @@ impl Router {
         for card in affected {
             self.order(card, Order::Review(effects.ticket()));
         }
-        if self.ledger.would_forget() {
+        if is_at_risk {
             effects.say("this is in force, but could not be stored: free some space before the kernel stops, or it is undone");
         }
         Ok(effects)
@@ -269,7 +270,7 @@ impl Router {
         Ok(effects)
     }
 
-    /// Removes the arrows whose time is up, and ends the holds whose period is over.
+    /// Removes the arrows whose time is up, ends the holds whose period is over, and tries a full disk again.
     pub(crate) fn expire(&mut self) {
         let now = Time::now();
         let is_due = |arrow: &&Arrow| arrow.terms.until.is_some_and(|until| until <= now);
@@ -282,6 +283,7 @@ impl Router {
         }
         self.expiry.send_replace(self.canvas.arrows().filter_map(|arrow| arrow.terms.until).min());
         self.review_budgets();
+        self.mend();
     }
 
     /// `to` is the card that gains, and `about` the one that gives.

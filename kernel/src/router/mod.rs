@@ -13,6 +13,7 @@ mod edits;
 mod guests;
 mod mutes;
 mod pins;
+mod recovery;
 mod requests;
 mod servers;
 mod sockets;
@@ -60,6 +61,7 @@ pub(crate) struct Router {
     /// By the number of the record that asked.
     questions: BTreeMap<u64, approvals::Question>,
     books: usage::Books,
+    vigil: recovery::Vigil,
     /// The cards that have been told that their output is wanted.
     heard: BTreeSet<CardId>,
     /// When the next arrow expires, or a spent budget starts anew.
@@ -108,6 +110,7 @@ impl Router {
             calls,
             questions,
             books,
+            vigil: recovery::Vigil::default(),
             heard: BTreeSet::new(),
             expiry,
             changed,
@@ -350,7 +353,9 @@ impl Message<Heard> for Router {
     type Reply = ();
 
     async fn handle(&mut self, Heard(port, frame): Heard, _: &mut Context<Self, ()>) {
+        self.mind_clock();
         self.hear(port, frame);
+        self.mind_disk();
     }
 }
 
@@ -358,6 +363,8 @@ impl Message<Job> for Router {
     type Reply = ();
 
     async fn handle(&mut self, Job(job): Job, _: &mut Context<Self, ()>) {
+        self.mind_clock();
         job(self);
+        self.mind_disk();
     }
 }
