@@ -18,6 +18,9 @@ use wire::{
     kind::{BuiltinTool, Gift, Guard, Kind, Plugin, Runs, Tools},
 };
 
+/// Values in the arguments of one call. A parsed value takes many times the room of its text, in the kernel.
+const VALUES: usize = 10_000;
+
 pub fn kinds() -> Vec<Kind> {
     vec![
         note::kind(),
@@ -43,5 +46,26 @@ fn resource(name: &'static str, gift: Gift) -> Kind {
 }
 
 fn parse<T: DeserializeOwned>(tool: &str, arguments: &[u8]) -> Result<T, String> {
+    // Most long arguments are one text, which the quick count clears.
+    if arguments.iter().filter(|byte| **byte == b',').count() >= VALUES && commas(arguments) >= VALUES {
+        return Err(format!(
+            "the arguments of {tool} hold more than {VALUES} values, so nothing was changed"
+        ));
+    }
     serde_json::from_slice(arguments).map_err(|error| format!("the arguments do not fit {tool}: {error}"))
+}
+
+/// The commas outside strings.
+fn commas(json: &[u8]) -> usize {
+    let (mut count, mut quoted, mut escaped) = (0, false, false);
+    for byte in json {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' => escaped = true,
+            b'"' => quoted = !quoted,
+            b',' if !quoted => count += 1,
+            _ => {}
+        }
+    }
+    count
 }

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use similar::{MergeResolution, TextMerge};
 
+use crate::note;
+
 /// Comparing takes time that grows with the square of the lines, so longer texts are one conflict.
 const COMPARED_LINES: usize = 10_000;
 /// How a tool describes its `base` argument.
@@ -12,9 +14,11 @@ pub(crate) const BASE: &str =
 
 /// `ours` and `theirs` both started as `base`. Where both changed the same lines, ours come first.
 pub(crate) fn merge(base: &str, ours: &str, theirs: &str) -> String {
-    if theirs == base || theirs == ours {
+    // No card holds more than a note does. The caller refuses such a text, and nobody can have read such a base.
+    if theirs == base || theirs == ours || ours.len() > note::MAX_BYTES {
         return ours.into();
     }
+    let base = if base.len() > note::MAX_BYTES { "" } else { base };
     let ends = |text: &str| text.ends_with('\n');
     let ends_line = if ends(ours) == ends(base) { ends(theirs) } else { ends(ours) };
     let whole = [base, ours, theirs]

@@ -10,7 +10,7 @@ use crate::{
     parse,
 };
 
-const MAX_BYTES: usize = 1 << 20;
+pub(crate) const MAX_BYTES: usize = 1 << 20;
 
 pub(crate) fn kind() -> Kind {
     let tools = vec![

@@ -16,11 +16,15 @@ use wire::{
     host::{Outcome, Stream},
     ids::Name,
     json::Object,
+    limits::MESSAGE_BYTES,
+    lines::over_limit,
     link::Frame,
 };
 
 use crate::{
-    Result, output,
+    Result,
+    inside::tunnel::pump,
+    output,
     session::{Session, unexpected},
 };
 
@@ -57,7 +61,7 @@ pub(crate) async fn serve_stdio(session: &Session, agent: Name) -> Result<()> {
     let (mut to_host, input_ended) = (host.try_clone()?, Arc::new(AtomicBool::new(false)));
     let ended = input_ended.clone();
     std::thread::spawn(move || {
-        ended.store(io::copy(&mut io::stdin().lock(), &mut to_host).is_ok(), SeqCst);
+        ended.store(pump(io::stdin().lock(), &mut to_host).is_ok(), SeqCst);
         to_host.shutdown(Shutdown::Write)
     });
     let mut chunk = vec![0; 64 << 10];
@@ -99,9 +103,21 @@ impl Call {
     }
 }
 
+/// The text itself, or all of standard input for `-`.
+pub(crate) fn or_input(given: String) -> Result<String> {
+    if given != "-" {
+        return Ok(given);
+    }
+    let mut bytes = Vec::new();
+    if io::stdin().take(MESSAGE_BYTES as u64 + 1).read_to_end(&mut bytes)? > MESSAGE_BYTES {
+        return Err(format!("{}; send less at once", over_limit("standard input")).into());
+    }
+    Ok(String::from_utf8(bytes).map_err(|_| "standard input is not UTF-8; convert it first")?)
+}
+
 /// A JSON object from the command line, or from standard input for `-`.
 pub(crate) fn arguments(given: String) -> Result<String> {
-    let arguments = if given == "-" { io::read_to_string(io::stdin())? } else { given };
+    let arguments = or_input(given)?;
     if Object::parse(&arguments).is_none() {
         return Err(r#"the arguments must be one JSON object, as in '{"text": "hello"}'"#.into());
     }

@@ -1,6 +1,6 @@
 //! `quiver send`: a prompt for an agent.
 
-use std::{io, time::Duration};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use wire::{
@@ -47,7 +47,7 @@ impl Send {
             }
             _ => {}
         }
-        let text = if self.text == "-" { io::read_to_string(io::stdin())? } else { self.text };
+        let text = crate::agents::or_input(self.text)?;
         let seconds = self.timeout.map(|timeout| timeout.as_secs_f64());
         let arguments = json!({"text": text, "wait": self.wait, "timeout_seconds": seconds}).to_string();
         let call = Request::Call { card: session.card(agent.clone()), tool: "agent_send".into() };

@@ -5,10 +5,13 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use bytes::Bytes;
 use wire::limits::SECRET_BYTES;
+
+/// Building the fastest kind of finder takes time that grows with the square of this.
+const FAST_BYTES: usize = 4 << 10;
 
 #[derive(Default)]
 pub(crate) struct Masker {
@@ -32,11 +35,13 @@ impl Masker {
         if masks.is_empty() {
             return Self::default();
         }
+        let is_long = masks.keys().map(String::len).sum::<usize>() > FAST_BYTES;
         #[expect(
             clippy::expect_used,
             reason = "it fails only past 2^31 states, and secrets are limited in size"
         )]
         let finder = AhoCorasick::builder()
+            .kind(is_long.then_some(AhoCorasickKind::ContiguousNFA))
             .match_kind(MatchKind::LeftmostLongest)
             .build(masks.keys())
             .expect("few patterns");

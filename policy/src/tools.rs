@@ -16,6 +16,8 @@ use wire::{
 use crate::{Canvas, Node, canvas::is_live};
 
 const PACKAGE_TOOL_CHARS: usize = 64;
+/// Strangers' tool lists that one card is given, together. All of them must fit into one frame.
+const LISTS_BYTES: usize = 32 << 20;
 
 #[derive(Default)]
 pub struct Toolset {
@@ -195,7 +197,18 @@ pub fn peers(canvas: &Canvas, node: &Node, now: Time) -> Vec<Peer> {
         folder: peer.card.spec.folder.clone(),
         hosts: peer.card.spec.hosts.clone(),
     });
-    peers.collect()
+    let mut left = LISTS_BYTES;
+    let fit = |mut peer: Peer| {
+        let bytes: usize = peer.tools.iter().map(|tool| tool.name.len() + tool.definition.len()).sum();
+        if peer.third_party {
+            match left.checked_sub(bytes) {
+                Some(rest) => left = rest,
+                None => peer.tools.clear(),
+            }
+        }
+        peer
+    };
+    peers.map(fit).collect()
 }
 
 #[cfg(test)]
@@ -224,6 +237,24 @@ mod tests {
             assert_eq!(&pinned(&[own]).by_own_name(own).unwrap().public_name, public);
         }
         assert_eq!(set.by_own_name("a_b").unwrap().public_name, "srv__a_b");
+    }
+
+    #[test]
+    fn a_list_that_does_not_fit_beside_the_others_is_left_out() {
+        let mut world = crate::testing::World::new();
+        let other = Card { id: wire::ids::CardId(99), name: name("other"), ..world.node("srv").card.clone() };
+        world.canvas.apply(wire::canvas::Change::PutCard(other.into()));
+        for card in ["srv", "other", "pad"] {
+            world.connect("agent", card, Default::default());
+        }
+        for (spare, given) in [(100, 4), (0, 3)] {
+            for card in [world.id("srv"), world.id("other")] {
+                let tools = vec![Tool { definition: " ".repeat(LISTS_BYTES / 2 - spare), ..tool("a", "1") }];
+                world.canvas.apply(wire::canvas::Change::Pin { card, tools });
+            }
+            let peers = peers(&world.canvas, world.node("agent"), crate::testing::NOW);
+            assert_eq!((peers.len(), peers.iter().flat_map(|peer| &peer.tools).count()), (3, given));
+        }
     }
 
     #[test]

@@ -1,9 +1,13 @@
 //! The front matter of a SKILL.md. It should be YAML. Where it is not, it is read line by line, as it was meant.
 
+use std::collections::HashSet;
+
 use serde_yaml_ng::Value;
 
 /// The time that YAML takes can grow with the square of its size.
 const YAML_BYTES: usize = 16 << 10;
+/// Each alias is a copy, and copies of copies multiply.
+const ALIASES: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Front {
@@ -32,7 +36,7 @@ pub(super) fn read(text: &str) -> Front {
         rest.iter().position(|line| line.trim().is_empty()).unwrap_or(rest.len())
     });
     let (head, body) = (&rest[..end], rest.get(end + 1..).unwrap_or_default().join("\n"));
-    let yaml = Some(head.join("\n")).filter(|yaml| yaml.len() <= YAML_BYTES);
+    let yaml = Some(head.join("\n")).filter(|yaml| yaml.len() <= YAML_BYTES && aliases(yaml) <= ALIASES);
     let yaml = yaml.and_then(|yaml| serde_yaml_ng::from_str::<Value>(&yaml).ok());
     let yaml = yaml.filter(|yaml| yaml.is_mapping() || yaml.is_null()).unwrap_or_else(|| {
         warnings.push("its front matter is not valid YAML, so it is read line by line; put quotes around a value with a colon".into());
@@ -49,6 +53,16 @@ pub(super) fn read(text: &str) -> Front {
     }
     let version = yaml["metadata"]["version"].as_str().map(String::from).or_else(|| field("version"));
     Front { name: field("name"), description, version: version.unwrap_or_default(), body, warnings }
+}
+
+/// How often `*NAME` stands in the text, where `&NAME` does too. No YAML has more aliases than that.
+fn aliases(yaml: &str) -> usize {
+    let is_end = |c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c);
+    let names = |mark: char| {
+        yaml.split(mark).skip(1).filter_map(move |rest| rest.split(is_end).next().filter(|it| !it.is_empty()))
+    };
+    let anchors: HashSet<_> = names('&').collect();
+    names('*').filter(|name| anchors.contains(name)).count()
 }
 
 /// What follows `key:`, with the indented lines after it.

@@ -1,6 +1,6 @@
 //! The catalogs of verified cards: which the user trusts, fetching them, and what they say of the canvas.
 
-use std::{fs::File, io, path::Path, sync::OnceLock};
+use std::{io, path::Path, sync::OnceLock};
 
 use catalog::{
     http,
@@ -113,7 +113,7 @@ pub(crate) async fn sync(session: &Session, only: Option<&str>) -> Result<Vec<Er
 async fn download(session: &Session, source: &mut Source) -> Result<()> {
     let bytes = async {
         let Some(host) = source.host()? else {
-            return Ok(text::read_plain(File::open(&source.address)?, MAX_BYTES)?);
+            return Ok(text::read_file(Path::new(&source.address), MAX_BYTES)?.into_bytes());
         };
         let job = Job {
             output_bytes: MAX_BYTES,

@@ -1,6 +1,6 @@
 //! `quiver catalog check`: whether a catalog's file keeps its rules, and says the truth about its cards.
 
-use std::{fs::File, path::PathBuf};
+use std::path::PathBuf;
 
 use card_host::manifest::{claims_authority, permission};
 use catalog::{
@@ -30,10 +30,9 @@ type Difference = (&'static str, String);
 
 impl Submission {
     pub(super) async fn run(self, session: &Session) -> Result<()> {
-        let bytes = File::open(&self.file).and_then(|file| text::read_plain(file, MAX_BYTES));
-        let bytes = bytes.map_err(|error| format!("cannot read {}: {error}", self.file.display()))?;
-        let (entries, mut faults) =
-            verified::review(str::from_utf8(&bytes).map_err(|_| "the file is not UTF-8; save it as UTF-8")?);
+        let content = text::read_file(&self.file, MAX_BYTES);
+        let content = content.map_err(|error| format!("cannot read {}: {error}", self.file.display()))?;
+        let (entries, mut faults) = verified::review(&content);
         if let Some(id) =
             self.ids.iter().find(|id| faults.is_empty() && entries.iter().all(|entry| entry.id != **id))
         {

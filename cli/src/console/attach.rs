@@ -64,6 +64,8 @@ enum Ending {
     Signal(i32),
     /// The host closed the stream.
     Closed,
+    /// The same, before it had shown anything.
+    TurnedAway,
 }
 
 impl Attach {
@@ -81,13 +83,15 @@ impl Attach {
             }
             Ending::Detached => {}
             Ending::Signal(signal) => return Ok(user::exit_code(128 + signal)),
-            Ending::Closed => output::warn(why_closed(session, card).await?),
+            Ending::Closed => output::warn(why_closed(session, card, false).await?),
+            Ending::TurnedAway => output::warn(why_closed(session, card, true).await?),
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
-async fn why_closed(session: &Session, CardRef { workspace, name }: CardRef) -> Result<String> {
+async fn why_closed(session: &Session, card: CardRef, at_once: bool) -> Result<String> {
+    let CardRef { workspace, name } = card;
     let again = session.command(&format!("attach {name}"));
     // A kernel that is stopping still answers its old connections, but takes no new one.
     let home = Home::find()?;
@@ -99,6 +103,10 @@ async fn why_closed(session: &Session, CardRef { workspace, name }: CardRef) -> 
     match status.cards.into_iter().find(|card| card.name == name).map(|card| card.state) {
         None => Ok(format!("{name} was removed.")),
         Some(State::Failed) => Err(format!("{name} has ended; `quiver status` says why").into()),
+        Some(State::Ready) if at_once => Err(format!(
+            "{name} has 32 viewers, which is the limit, or has just restarted; close one, and try again"
+        )
+        .into()),
         Some(_) => Ok(format!("{name} has ended, and is restarting. `{again}` joins it again.")),
     }
 }
@@ -176,7 +184,8 @@ impl Display {
             tokio::select! {
                 frame = reader.next() => match frame {
                     Ok(Some(frame)) => self.show(frame).await?,
-                    Ok(None) | Err(_) => return Ok(Ending::Closed),
+                    Ok(None) | Err(_) if self.started => return Ok(Ending::Closed),
+                    Ok(None) | Err(_) => return Ok(Ending::TurnedAway),
                 },
                 press = presses.recv(), if linger_ends.is_none() => match press {
                     Some(()) => self.hide_notice().await?,

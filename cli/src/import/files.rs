@@ -8,8 +8,6 @@ use wire::text;
 use crate::program::user::User;
 
 const FILE_BYTES: u64 = 64 << 20;
-/// Deeper text would overflow the parser's stack.
-const DEPTH: usize = 100;
 
 /// The servers of one file, as it has them.
 pub(super) struct Settings {
@@ -98,47 +96,9 @@ fn json(text: &str) -> Result<Value, String> {
     if let Ok(strict) = serde_json::from_str(text) {
         return Ok(strict);
     }
-    if depth(text) > DEPTH {
-        return Err(format!("it is nested more than {DEPTH} deep"));
-    }
+    agent_host::adapter::check_nesting(text)?;
     json5::from_str(text).map_err(|error| match error.position() {
         Some(at) => format!("line {}, column {} is not valid JSON; correct it", at.line + 1, at.column + 1),
         None => "it is not valid JSON; correct it".into(),
     })
-}
-
-/// How deep the brackets go, outside strings and comments.
-fn depth(text: &str) -> usize {
-    let (mut now, mut deepest, mut chars) = (0usize, 0, text.chars().peekable());
-    while let Some(c) = chars.next() {
-        match c {
-            '{' | '[' => now += 1,
-            '}' | ']' => now = now.saturating_sub(1),
-            '"' | '\'' => {
-                while let Some(inner) = chars.next().filter(|inner| *inner != c) {
-                    chars.next_if(|_| inner == '\\');
-                }
-            }
-            '/' if chars.next_if_eq(&'/').is_some() => {
-                chars.find(|inner| "\n\r\u{2028}\u{2029}".contains(*inner));
-            }
-            '/' if chars.next_if_eq(&'*').is_some() => {
-                while chars.next().is_some_and(|inner| inner != '*' || chars.next_if_eq(&'/').is_none()) {}
-            }
-            _ => {}
-        }
-        deepest = deepest.max(now);
-    }
-    deepest
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn brackets_in_strings_and_comments_neither_count_nor_hide_any() {
-        assert_eq!(depth(r#"{"a": "[\"[", /* [ **/ 'b': [], } // ["#), 2);
-        assert!(json(&"[\"]\", /* ] */".repeat(100_000)).unwrap_err().contains("nested"));
-    }
 }

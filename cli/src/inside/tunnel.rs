@@ -37,7 +37,7 @@ pub(crate) fn run(host: &Host, port: u16) -> Result<()> {
 }
 
 /// Not `io::copy`, whose `splice` keeps a pipe locked while it waits for the socket.
-fn pump(mut from: impl Read, mut to: impl Write) -> io::Result<()> {
+pub(crate) fn pump(mut from: impl Read, mut to: impl Write) -> io::Result<()> {
     let mut buffer = vec![0; 64 << 10];
     while let length @ 1.. = from.read(&mut buffer)? {
         to.write_all(&buffer[..length])?;

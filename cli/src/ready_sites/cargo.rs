@@ -80,10 +80,8 @@ fn cached() -> Vec<Cached> {
     let folders = home.and_then(|home| fs::read_dir(home.join("registry/index")).ok());
     let read = |folder: fs::DirEntry| {
         let host = folder.file_name().to_str()?.rsplit_once('-')?.0.to_owned();
-        Some(Cached {
-            host,
-            config: serde_json::from_slice(&fs::read(folder.path().join("config.json")).ok()?).ok()?,
-        })
+        let config = wire::text::read_file(&folder.path().join("config.json"), 1 << 20).ok()?;
+        Some(Cached { host, config: serde_json::from_str(&config).ok()? })
     };
     folders.into_iter().flatten().flatten().filter_map(read).collect()
 }

@@ -2,10 +2,7 @@
 //!
 //! Each is a list of the parts that hold programs. Settings and credentials lie beside those, and are left out.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use wire::canvas::Toolchain;
 
@@ -94,8 +91,9 @@ fn nvm(found: &mut Found<'_>) -> Option<()> {
     let mut versions = folders(&root.join("versions/node"));
     versions.sort_by_key(|version| std::cmp::Reverse(numbers(version)));
     let node = found.user.on_path("node").unwrap_or_default();
-    let alias =
-        |name: &String| Some(fs::read_to_string(root.join("alias").join(name)).ok()?.trim().to_owned());
+    let alias = |name: &String| {
+        Some(wire::text::read_file(&root.join("alias").join(name), 4096).ok()?.trim().to_owned())
+    };
     let default = std::iter::successors(Some("default".to_owned()), alias).take(8).last()?;
     let version = (versions.iter().find(|version| node.starts_with(version)))
         .or_else(|| versions.iter().find(|version| numbers(version).starts_with(&numbers(default.as_ref()))))

@@ -1,23 +1,26 @@
 //! The user's git name and email, and nothing else of their git settings.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{collections::BTreeMap, fs::File, path::Path};
 
-use wire::{canvas::Toolchain, plan::FILES};
+use wire::{canvas::Toolchain, plan::FILES, text};
 
 use crate::program::user::User;
 
 const FILE: &str = "gitconfig";
 /// How deep `[include]` is followed.
 const INCLUDES: usize = 4;
+/// Files that are read in all. One that includes itself many times would else be read without end.
+const SETTINGS_FILES: usize = 64;
+const SETTINGS_BYTES: u64 = 1 << 20;
 
 /// They are given as git's system settings, so that a repository's own identity still wins.
 pub(super) fn identity(user: &User) -> Option<Toolchain> {
-    let mut found = BTreeMap::new();
+    let (mut found, mut left) = (BTreeMap::new(), SETTINGS_FILES);
     for file in [
         user.place("XDG_CONFIG_HOME", ".config").join("git/config"),
         user.place("GIT_CONFIG_GLOBAL", ".gitconfig"),
     ] {
-        collect(user, &file, INCLUDES, &mut found);
+        collect(user, &file, INCLUDES, &mut left, &mut found);
     }
     let lines: String = found.iter().map(|(key, value)| format!("\t{key} = {value}\n")).collect();
     (!found.is_empty()).then(|| Toolchain {
@@ -41,9 +44,20 @@ pub(super) fn person(toolchain: &Toolchain) -> Option<String> {
 }
 
 /// Values are kept as they are written, for git to read again. Later ones win.
-fn collect(user: &User, file: &Path, includes: usize, found: &mut BTreeMap<String, String>) {
+fn collect(
+    user: &User,
+    file: &Path,
+    includes: usize,
+    left: &mut usize,
+    found: &mut BTreeMap<String, String>,
+) {
+    if *left == 0 || !file.is_file() {
+        return;
+    }
+    *left -= 1;
+    let bytes = File::open(file).and_then(|file| text::read_plain(file, SETTINGS_BYTES)).unwrap_or_default();
     let mut section = String::new();
-    for mut line in String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).lines().map(str::trim) {
+    for mut line in String::from_utf8_lossy(&bytes).lines().map(str::trim) {
         if let Some((name, rest)) = line.strip_prefix('[').and_then(|line| line.split_once(']')) {
             (section, line) = (name.trim().to_lowercase(), rest);
         }
@@ -58,7 +72,7 @@ fn collect(user: &User, file: &Path, includes: usize, found: &mut BTreeMap<Strin
                 } else {
                     file.with_file_name("").join(path)
                 };
-                collect(user, &path, includes - 1, found);
+                collect(user, &path, includes - 1, left, found);
             }
             _ => {}
         }
@@ -95,5 +109,22 @@ mod tests {
         assert_eq!(found.files[FILE], "[user]\n\temail = ada@example.org\n\tname = \"Ada #1\"\n");
         assert_eq!(person(&found).unwrap(), "\"Ada #1\", ada@example.org");
         assert!(found.reads.is_empty());
+    }
+
+    #[test]
+    fn includes_are_followed_only_so_deep_so_often_and_so_far() {
+        let name = |settings: &str| {
+            let home = Layout::new("~/bin");
+            for step in 1..=INCLUDES + 1 {
+                let next = step + 1;
+                home.file(&format!("~/{step}"), &format!("[user]\nname={step}\n[include]\npath={next}"));
+            }
+            home.file("~/large", &format!("[user]\nname=large\n#{}", " ".repeat(SETTINGS_BYTES as usize)));
+            home.file("~/.gitconfig", &format!("[user]\nname=top\n[include]\n{settings}"));
+            person(&identity(&home.user).unwrap()).unwrap()
+        };
+        assert_eq!(name("path=1"), "4");
+        assert_eq!(name("path=large\npath=/dev/zero"), "top");
+        assert_eq!(name(&"path=.gitconfig\n".repeat(1000)), "top");
     }
 }

@@ -59,7 +59,10 @@ pub(super) fn read(name: &str, text: &str) -> Result<Value, String> {
 
 /// JSON as editors and CLIs keep it, with comments and trailing commas.
 fn json(text: &str) -> Result<Value, String> {
-    serde_json::from_str(text).or_else(|strict| json5::from_str(text).map_err(|_| strict.to_string()))
+    serde_json::from_str(text).or_else(|strict| {
+        super::check_nesting(text)?;
+        json5::from_str(text).map_err(|_| strict.to_string())
+    })
 }
 
 /// The servers in a file like `.mcp.json`, by name. A missing file has none.

@@ -6,6 +6,7 @@
 mod document;
 mod format;
 mod library;
+mod nesting;
 mod starter;
 mod template;
 #[cfg(test)]
@@ -17,6 +18,7 @@ pub use document::listed_servers;
 pub use format::{Adapter, Key, Login, Tested};
 use format::{Layer, Resume};
 pub use library::{Entry, all, find};
+pub use nesting::check_nesting;
 use serde_json::Value;
 pub use starter::start;
 use starter::{ORDERS_FILE, Orders};

@@ -136,7 +136,13 @@ impl Search<'_> {
             let url = secure(&place)?;
             match self.client.send(Method::GET, &url, &headers, Bytes::new()).await {
                 Ok(response) if response.status().is_success() && !http::is_stream(&response) => {
-                    let body = http::read(response, ANSWER_BYTES).await.unwrap_or_default();
+                    // A site may answer any address with a long page of its own.
+                    let kind = response.headers().get("content-type");
+                    let is_json = kind.is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));
+                    let body = http::read(response, ANSWER_BYTES).await.unwrap_or_else(|why| {
+                        trouble = is_json.then_some(why).or(trouble.take());
+                        Bytes::new()
+                    });
                     if let Ok(document @ Value::Object(_)) = serde_json::from_slice(&body) {
                         return Ok(Some(document));
                     }
