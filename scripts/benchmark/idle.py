@@ -1,6 +1,6 @@
 """What Quiver holds and does while nothing happens. Only root can read these figures.
 
-Memory is PSS, which shares each page out among the processes that have it, and is read after a rest.
+Memory is PSS, which shares each page out among the processes that have it, and is read after a second's rest.
 
 The kernel's is that of a new installation in each round, with one agent and one server, after 200 calls.
 
@@ -9,10 +9,11 @@ through its net-host. A card is charged with every process but its program: its 
 that waits for that init, and its net-host. The spread is over the cards.
 
 Then there are 50 cards: those 20, 5 terminals, 3 community cards, 2 external agents, 4 folders, a site and 15
-built-in cards. After 20 s of rest, each round adds up the processor time and the context switches of every
-thread of Quiver's own processes, and bubblewrap's, for 8 s. That is the longest pause of the memory watch.
+built-in cards. After 18 s of rest, the processor time and the context switches of every thread of the kernel,
+the spawner and those processes are added up over 8 s, the longest pause of the memory watch, three times.
 """
 
+import statistics
 import threading
 import time
 from collections.abc import Iterator
@@ -111,21 +112,21 @@ def activity(pids: list[int]) -> dict[Path, tuple[int, int]]:
     return {thread: (int(ran), int(turns)) for thread, (ran, _, turns) in counts.items()}
 
 
-def resting(setting: Setting, quiver: Quiver) -> Iterator[Row]:
+def resting(setting: Setting, quiver: Quiver) -> Row:
     cards, kernel = serving(quiver), quiver.json("status")["pid"]
     spawner = [pid for pid, command in quiver.processes().items() if command.endswith("internal spawner")]
     ours = [kernel, *spawner, *(pid for pids in cards.values() for pid in pids)]
-    time.sleep(20 * setting.size)
+    time.sleep(18 * setting.size)
     shares, wakes = [], []
-    for _ in range(setting.rounds):
+    for _ in range(min(setting.rounds, 3)):
         before, began = activity(ours), time.monotonic()
         time.sleep(8 * setting.size)
         after, seconds = activity(ours), time.monotonic() - began
         ran, turns = (sum(now[at] - before.get(it, (0, 0))[at] for it, now in after.items()) for at in (0, 1))
         shares.append(ran / 1e7 / seconds)
         wakes.append(turns / seconds)
-    yield Row(f"{len(cards)} idle cards, share of a core", "%", 0.5, 0, shares)
-    yield Row("The same, wake-ups a second", "", float("inf"), 0, wakes)
+    title = f"{len(cards)} idle cards, share of a core ({statistics.median(wakes):.2f} wake-ups a second)"
+    return Row(title, "%", 0.5, 0, shares)
 
 
 def measure(setting: Setting) -> list[Row]:
@@ -134,4 +135,4 @@ def measure(setting: Setting) -> list[Row]:
         add_pairs(setting, quiver)
         rows += hosts(setting, quiver)
         add_others(setting, quiver)
-        return [*rows, *resting(setting, quiver)]
+        return [*rows, resting(setting, quiver)]
