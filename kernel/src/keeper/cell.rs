@@ -19,7 +19,7 @@ pub(crate) struct Cell {
     pub(crate) sandbox: Arc<Sandbox>,
     /// What the canvas gave when it was made.
     plan: Plan,
-    /// The same, with what the card's kind added, and with the secrets that go in as variables.
+    /// The same, with what the card's kind added and the secrets that go in as variables, and without its files.
     launch: Plan,
     spec: Spec,
     /// The sites with a token whose certificates it trusts.
@@ -54,6 +54,7 @@ impl Cell {
 
         let sandbox =
             Arc::new(post.shared.spawner().sandbox(&launch).await.map_err(|error| error.to_string())?);
+        launch.files.clear();
         let network = match Network::open(post, &card, sandbox.clone(), secrets.clone(), fronts).await {
             Ok(network) => network,
             Err(reason) => {

@@ -35,12 +35,13 @@ pub(super) struct Ground {
 pub(super) struct Stamp {
     inode: u64,
     size: u64,
-    changed_ns: i128,
+    changed_ns: i64,
 }
 
 impl Stamp {
     fn of(stat: &Stat) -> Self {
         let changed_ns = i128::from(stat.st_ctime) * 1_000_000_000 + i128::from(stat.st_ctime_nsec);
+        let changed_ns = changed_ns.try_into().unwrap_or(i64::MAX);
         Self { inode: stat.st_ino, size: stat.st_size.unsigned_abs(), changed_ns }
     }
 
@@ -49,10 +50,29 @@ impl Stamp {
     }
 }
 
+/// All in one folder but its folders. It is packed, since a listing is held for as long as its sandbox runs.
+#[derive(Default, PartialEq)]
+struct Files {
+    /// Each ends in a slash.
+    names: Vec<u8>,
+    stamps: Vec<Stamp>,
+}
+
+impl Files {
+    fn push(&mut self, name: &OsStr, stamp: Stamp) {
+        self.names.extend(name.as_bytes().iter().chain(b"/"));
+        self.stamps.push(stamp);
+    }
+
+    fn by_path<'a>((folder, files): (&'a PathBuf, &'a Self)) -> impl Iterator<Item = (PathBuf, Stamp)> {
+        let names = files.names.split(|byte| *byte == b'/');
+        names.map(|name| folder.join(OsStr::from_bytes(name))).zip(files.stamps.iter().copied())
+    }
+}
+
 pub(super) struct Listing {
     time: Time,
-    /// All but the folders.
-    pub(super) files: HashMap<PathBuf, Stamp>,
+    folders: HashMap<PathBuf, Files>,
     /// The folders that were not read to their end.
     unread: BTreeSet<PathBuf>,
     /// Those of them that may not be listed. A program can still open their files by name.
@@ -82,7 +102,7 @@ impl Listing {
     /// One in which nothing was read.
     pub(super) fn blind(ground: &Ground) -> Self {
         let unread = ground.roots.iter().cloned().collect();
-        Self { time: Time::now(), files: HashMap::new(), unread, closed: BTreeSet::new() }
+        Self { time: Time::now(), folders: HashMap::new(), unread, closed: BTreeSet::new() }
     }
 
     /// Goes level by level, so that a limit costs what lies deepest. This blocks.
@@ -91,6 +111,7 @@ impl Listing {
         let (mut room, deadline) = (ENTRIES, Instant::now() + LONGEST);
         let mut queues = [ground.roots.iter().cloned().collect::<VecDeque<_>>(), VecDeque::new()];
         while let Some(folder) = queues.iter_mut().find_map(VecDeque::pop_front) {
+            let mut files = Files::default();
             let mut read = || {
                 if room == 0 {
                     return Err(Errno::OVERFLOW);
@@ -113,7 +134,7 @@ impl Listing {
                     }
                     match statat(&opened, item.file_name(), AtFlags::SYMLINK_NOFOLLOW) {
                         Ok(stat) if FileType::from_raw_mode(stat.st_mode) != FileType::Directory => {
-                            listing.files.insert(path, Stamp::of(&stat));
+                            files.push(name, Stamp::of(&stat));
                         }
                         // One folder of the ground may lie in another.
                         Ok(_) if ground.roots.contains(&path) => {}
@@ -125,6 +146,11 @@ impl Listing {
                 Ok(())
             };
             let failure = read().err();
+            if !files.stamps.is_empty() {
+                files.names.shrink_to_fit();
+                files.stamps.shrink_to_fit();
+                listing.folders.insert(folder.clone(), files);
+            }
             if failure == Some(Errno::ACCESS) {
                 listing.closed.insert(folder.clone());
             }
@@ -133,6 +159,16 @@ impl Listing {
             }
         }
         listing
+    }
+
+    pub(super) fn files(&self) -> HashMap<PathBuf, Stamp> {
+        self.folders.iter().flat_map(Files::by_path).collect()
+    }
+
+    /// The files of the folders that are not the same in the other listing.
+    fn files_unlike(&self, other: &Self) -> HashMap<PathBuf, Stamp> {
+        let unlike = self.folders.iter().filter(|(folder, files)| other.folders.get(*folder) != Some(*files));
+        unlike.flat_map(Files::by_path).collect()
     }
 
     fn covers(&self, path: &Path) -> bool {
@@ -151,8 +187,9 @@ impl Listing {
 
     /// In the order of their paths, with those in folders of dependencies and builds last.
     pub(super) fn changes_since(&self, before: &Self) -> Vec<Change> {
-        let present = self.files.iter().filter_map(|(path, stamp)| {
-            let how = match before.files.get(path) {
+        let (now, then) = (self.files_unlike(before), before.files_unlike(self));
+        let present = now.iter().filter_map(|(path, stamp)| {
+            let how = match then.get(path) {
                 Some(old) if old == stamp => return None,
                 Some(_) => "modified",
                 None if before.covers(path) => "added",
@@ -162,7 +199,7 @@ impl Listing {
             let is_run = autorun::is_run(path, how == "added");
             Some(Change { path: path.clone(), how, time: Some(stamp.time()), is_run })
         });
-        let gone = before.files.keys().filter(|path| !self.files.contains_key(*path) && self.covers(path));
+        let gone = then.keys().filter(|path| !now.contains_key(*path) && self.covers(path));
         let gone = gone.map(|path| Change { path: path.clone(), how: "deleted", time: None, is_run: false });
         let mut changes: Vec<_> = present.chain(gone).collect();
         changes.retain(|change| change.is_run || !autorun::is_in_git(&change.path));

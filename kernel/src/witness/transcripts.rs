@@ -77,9 +77,10 @@ impl Archive {
     pub(super) fn update(&mut self) -> Vec<Result<Copy, String>> {
         let listing = Listing::take(&self.ground);
         let mut copies = Vec::from_iter(listing.gap().map(Err));
-        self.seen.retain(|path, _| listing.files.contains_key(path));
+        let files = listing.files();
+        self.seen.retain(|path, _| files.contains_key(path));
         let mut left = 0;
-        for (path, stamp) in listing.files {
+        for (path, stamp) in files {
             let end =
                 path.extension().and_then(|end| end.to_str()).filter(|end| ["jsonl", "json"].contains(end));
             let Some(end) = end else { continue };
