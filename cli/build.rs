@@ -1,8 +1,19 @@
-//! Puts the built canvas page into the binary, if there is one.
+//! Puts the built canvas page into the binary, if there is one, and sets how the binary is linked.
 
-use std::{env, fs, io, path::PathBuf};
+use std::{env, fs, io, path::PathBuf, process::Command};
+
+/// Whether the C library loads packed relocations, as glibc does from 2.36. They spare each start a megabyte of
+/// reading.
+fn loads_packed_relocations() -> Option<bool> {
+    let said = Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?.stdout;
+    let minor = str::from_utf8(&said).ok()?.trim().strip_prefix("glibc 2.")?.split('.').next()?;
+    Some(env::var_os("HOST") == env::var_os("TARGET") && minor.parse::<u32>().ok()? >= 36)
+}
 
 fn main() -> io::Result<()> {
+    if loads_packed_relocations() == Some(true) {
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    }
     let page = env::current_dir()?.join("../ui/dist");
     println!("cargo::rerun-if-changed=../ui/dist");
     let (mut folders, mut rows) = (vec![PathBuf::new()], Vec::new());

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, env, fs::File, io::Write, process::ExitCode};
 
 use wire::{canvas::Toolchain, home::Home, kind::Role};
 
-use crate::{Result, block_on, keyring, kinds, lifecycle, network};
+use crate::{Result, block_on, keyring, kinds, lifecycle, network, resident};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Part {
@@ -86,7 +86,7 @@ impl Part {
             })?,
             Self::Host { role } => {
                 confine::confine_host(role)?;
-                block_on(async {
+                resident::run(async {
                     Ok(match role {
                         Role::Agent => agent_host::run().await,
                         Role::Mcp => mcp_host::run().await,
@@ -121,7 +121,7 @@ fn kernel() -> Result<()> {
         search: crate::catalogs::search::for_agent,
         traces: crate::report::traces,
     };
-    block_on(async {
+    resident::run(async {
         let outcome = kernel::run(config, || announce(lifecycle::READY)).await;
         match &outcome {
             Err(kernel::Error::Taken) => {

@@ -34,6 +34,7 @@ mod records;
 mod remote;
 mod report;
 mod requests;
+mod resident;
 mod send;
 mod server;
 mod session;
@@ -51,11 +52,29 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::commands::{Cli, Command};
+use crate::{
+    commands::{Cli, Command},
+    session::Session,
+};
 
 /// The cause of a failure and the next step, ready to show.
 type Error = Box<dyn std::error::Error + Send + Sync>;
 type Result<T> = std::result::Result<T, Error>;
+
+/// The commands that start most often. Building the parser of all the others takes time, and leaves over half a
+/// megabyte in each host.
+#[derive(Parser)]
+enum Frequent {
+    #[command(name = "exec")]
+    Run {
+        #[command(flatten)]
+        session: Session,
+        #[command(flatten)]
+        exec: console::exec::Exec,
+    },
+    #[command(subcommand)]
+    Internal(internal::Part),
+}
 
 fn main() -> ExitCode {
     // Before the parser, whose complaints and exit status a CLI would act on.
@@ -64,10 +83,11 @@ fn main() -> ExitCode {
         inside::hook::run(words);
         return ExitCode::SUCCESS;
     }
-    let Cli { session, command } = Cli::parse();
-    let outcome = match command {
-        Command::Internal(part) => part.run(),
-        command => block_on(command.run(&session)),
+    let outcome = match Frequent::try_parse() {
+        Ok(Frequent::Run { session, exec }) => block_on(exec.run(&session)),
+        Ok(Frequent::Internal(part)) => part.run(),
+        // Help and complaints come from the whole parser too.
+        Err(_) => run_any(),
     };
     outcome.unwrap_or_else(|error| {
         output::warn(format_args!("quiver: {error}"));
@@ -75,8 +95,25 @@ fn main() -> ExitCode {
     })
 }
 
+/// Its stack frame is large, so it stays out of `main`.
+#[inline(never)]
+fn run_any() -> Result<ExitCode> {
+    let Cli { session, command } = Cli::parse();
+    match command {
+        Command::Internal(part) => part.run(),
+        command => block_on(command.run(&session)),
+    }
+}
+
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    block_on_with(&mut tokio::runtime::Builder::new_current_thread(), work)
+}
+
+fn block_on_with<T>(
+    builder: &mut tokio::runtime::Builder,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let runtime = builder.enable_all().build()?;
     let outcome = runtime.block_on(work);
     // A thread may still be waiting on standard input.
     runtime.shutdown_background();

@@ -28,4 +28,4 @@ pub use limits::Frozen;
 pub use process::Process;
 pub use sandbox::{Child, Sandbox};
 pub use spawner::{Spawner, bwrap::find_bwrap, serve::spawner_main};
-pub use sys::landlock_abi;
+pub use sys::{landlock_abi, release_free_memory};

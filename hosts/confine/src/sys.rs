@@ -28,6 +28,15 @@ pub fn landlock_abi() -> u32 {
     abi.try_into().unwrap_or(0)
 }
 
+/// Hands the allocator's unused pages back to Linux.
+pub fn release_free_memory() {
+    // SAFETY: the call takes the allocator's locks, and touches only memory that is free.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// Closes all but the standard streams. Call it only at the start of a process, before anything is opened.
 pub(crate) fn close_inherited() -> io::Result<()> {
     // SAFETY: at the start of a process no Rust value owns a descriptor above 2.
