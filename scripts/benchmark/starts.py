@@ -7,7 +7,7 @@ yet been restarted for a new folder; that is a row of its own.
 Bare bubblewrap runs `true` in the same namespaces. Its arguments are made from the mount table that a command
 in the card sees, and its own table must then be the same. It applies no Landlock rule and no seccomp filter.
 
-`git status` runs in a clean repository of 10,000 files, and `npm ci` installs 50 packages of 20 files each
+`git status` runs in a clean repository of 10,000 files, and `npm ci` installs 30 packages of 20 files each
 from a warm cache, offline. Both sides use the same files. A stopwatch process on each side starts and times
 the commands, so that entering the card is not counted, nor the look for changed files after leaving it.
 
@@ -185,12 +185,12 @@ def stopwatch(quiver: Quiver, *through: str) -> Iterator[Callable[[Path, Sequenc
 def working(setting: Setting, quiver: Quiver) -> Iterator[Row]:
     top = quiver.cwd / "large"
     git = repository(quiver, top / "git", setting.scaled(10_000))
-    npm = npm_project(quiver, top / "npm", setting.scaled(50))
+    npm = npm_project(quiver, top / "npm", setting.scaled(30))
     quiver.run("add", "terminal", "work", "--in", top, "--yes")
     with stopwatch(quiver, quiver.binary, "exec", "work", "--") as inside, stopwatch(quiver) as outside:
         for title, folder, command, runs in (
             ("`git status`", git, ["git", "status"], 20),
-            ("A warm `npm ci`", npm, ["npm", "ci"], 3),
+            ("A warm `npm ci`", npm, ["npm", "ci"], 2),
         ):
             sides = (partial(side, folder, command) for side in (inside, outside))
             ours, theirs = side_by_side(setting, runs, *sides)
