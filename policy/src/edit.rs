@@ -9,7 +9,10 @@ use wire::{
     time::Time,
 };
 
-use crate::{Canvas, Node, delegate::is_within};
+use crate::{
+    Canvas, Node,
+    delegate::{can_derive, is_within},
+};
 
 pub fn find<'a>(canvas: &'a Canvas, card: &CardRef) -> Result<&'a Node, String> {
     let CardRef { workspace, name } = card;
@@ -147,11 +150,12 @@ pub fn connect(
     check_terms(&served, to, gift, &terms, now)?;
     let (from, to) = (from.card.id, to.card.id);
     let before = canvas.arrow_between(from, to);
+    let arrow =
+        Arrow { id: before.map_or(fresh, |arrow| arrow.id), from, to, terms, maker: None, source: None };
     // A derived arrow that is only narrowed still goes with its source.
-    let source =
-        before.and_then(|arrow| canvas.arrow(arrow.source?)).filter(|it| is_within(&terms, &it.terms));
-    let (id, source) = (before.map_or(fresh, |arrow| arrow.id), source.map(|arrow| arrow.id));
-    Ok(Arrow { id, from, to, terms, maker: None, source })
+    let source = (before.and_then(|before| canvas.arrow(before.source?)))
+        .filter(|source| is_within(&arrow.terms, &source.terms) && can_derive(canvas, &arrow, source));
+    Ok(Arrow { source: source.map(|source| source.id), ..arrow })
 }
 
 /// A site with a token is not for community cards and browsers.

@@ -156,8 +156,12 @@ pub fn connect(
     let (Some(taker), Some(giver)) = (canvas.node(wished.from), canvas.node(wished.to)) else {
         return Err("the card was removed".into());
     };
-    let existing = canvas.arrow_giving(wished.from, wished.to).filter(|arrow| is_live(arrow, now));
-    match existing {
+    // Port messages go only along their arrow.
+    let existing = match taker.is_guest() && giver.is_guest() {
+        true => canvas.arrow_between(wished.from, wished.to),
+        false => canvas.arrow_giving(wished.from, wished.to),
+    };
+    match existing.filter(|arrow| is_live(arrow, now)) {
         Some(arrow) if arrow.maker == Some(lead.card.id) && arrow.source.is_some() => {}
         // Whether it asks and how long it lasts are the user's business, unless the wish names them.
         Some(arrow @ Arrow { terms, .. })
@@ -195,10 +199,15 @@ fn gives_tool(giver: &Node, terms: &Terms, tool: &str) -> bool {
     giver.tools.by_own_name(tool).is_some_and(|entry| entry.is_within(terms))
 }
 
+fn is_whole(Arrow { terms, .. }: &Arrow) -> bool {
+    !(terms.read_only || terms.tools.is_some() || terms.ask)
+}
+
+/// The source must be the arrow that counts for its holder, which may have two to a community card.
+///
 /// Terms on tools say nothing about ports, so another gift can come only from an arrow that is not narrowed. An
 /// arrow that works both ways also gives away the card at its tail, so that must be held whole, and for as long.
-fn can_derive(canvas: &Canvas, arrow: &Arrow, source: &Arrow) -> bool {
-    let is_whole = |it: &Arrow| !(it.terms.read_only || it.terms.tools.is_some() || it.terms.ask);
+pub(crate) fn can_derive(canvas: &Canvas, arrow: &Arrow, source: &Arrow) -> bool {
     let lasts =
         |it: &Arrow| it.terms.until.is_none_or(|end| arrow.terms.until.is_some_and(|ours| ours <= end));
     let holder = if source.to == arrow.to { source.from } else { source.to };
@@ -208,6 +217,7 @@ fn can_derive(canvas: &Canvas, arrow: &Arrow, source: &Arrow) -> bool {
     };
     let (gift, held) = (taker.gift_from(giver), canvas.arrow_giving(holder.card.id, arrow.from));
     gift.is_some()
+        && canvas.arrow_giving(holder.card.id, arrow.to).is_some_and(|it| it.id == source.id)
         && (gift == holder.gift_from(giver) || is_whole(source))
         && (!giver.gains_from_tail(taker) || held.is_some_and(|held| is_whole(held) && lasts(held)))
 }
@@ -232,16 +242,15 @@ pub fn remove<'a>(canvas: &'a Canvas, lead: &Node, card: &'a Node) -> Result<Vec
     if !makers(canvas, card).any(|maker| maker.card.id == lead_id) {
         return Err(format!("{} did not spawn {name}; ask the user to remove it", lead.name()));
     }
-    // A card that the user has taken away from its maker is the user's.
+    // A card that the user has taken away from its maker, even in part, is the user's. So is all that it spawned.
     let is_held = |node: &Node| {
-        node.card.spec.maker.is_some_and(|it| {
-            canvas.arrow_giving(it, node.card.id).is_some_and(|arrow| !arrow.terms.read_only)
-        })
+        node.card.spec.maker.and_then(|it| canvas.arrow_giving(it, node.card.id)).is_some_and(is_whole)
     };
     let mut going: Vec<_> = [card].into_iter().chain(team(canvas, card)).collect();
-    if let Some(taken) = going.iter().find(|node| !is_held(node)) {
+    let between = makers(canvas, card).take_while(|maker| maker.card.id != lead_id);
+    if let Some(taken) = between.chain(going.iter().copied()).find(|node| !is_held(node)) {
         return Err(format!(
-            "{} is no longer held by the card that spawned it; ask the user to remove it",
+            "{} is no longer held, without narrowing, by the card that spawned it; ask the user to remove {name}",
             taken.name()
         ));
     }
