@@ -15,6 +15,8 @@ pub mod reach;
 pub mod scope;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 pub mod tools;
 pub mod usage;
 

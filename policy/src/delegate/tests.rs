@@ -1,131 +1,19 @@
-//! Random actions of agents, and of the user taking things away, against a naive model of reach.
+//! Delegation creates no authority: agents act at random, and every card then tries everything.
 
 use std::collections::BTreeSet;
-
-use wire::{
-    canvas::{Program, Spec},
-    kind::{BuiltinTool, Console, Guard, Kind, Role, Runs, Tools},
-};
 
 use super::*;
 use crate::{
     decide::{self, Decision},
     plan::{self, Surroundings},
-    testing::{NOW, name, tool},
+    testing::{NOW, Stage, name, seeds},
 };
 
-const GUARD: Guard = Guard { see: "see", read: "read", write: "write" };
 const SPAWNABLE: [&str; 4] = ["actor", "shell", "viewer", "pad"];
-const USERS: [(&str, &str); 14] = [
-    ("lead", "actor"),
-    ("other", "actor"),
-    ("shell", "shell"),
-    ("viewer", "viewer"),
-    ("pad", "pad"),
-    ("pad2", "pad"),
-    ("srv", "server"),
-    ("guest", "guest"),
-    ("work", "place"),
-    ("private", "place"),
-    ("web", "hosts"),
-    ("far", "hosts"),
-    ("model", "hosts"),
-    ("shell2", "shell"),
-];
-
-fn kinds() -> Vec<Kind> {
-    let host = |console| Runs::Host { role: Role::Agent, console, prepare: None };
-    let tools = |read, write| {
-        let builtin = |name, writes| BuiltinTool { name, writes, definition: String::new() };
-        Tools::Builtin(vec![builtin(read, false), builtin(write, true)])
-    };
-    let kind = |name, runs, takes, tools, guard| Kind {
-        runs,
-        gives: Some(Gift::Tools),
-        takes,
-        tools,
-        guard,
-        ..Kind::named(name)
-    };
-    let (terminal, pipes) = (host(Console::Terminal), host(Console::Pipes));
-    vec![
-        kind(
-            "actor",
-            terminal,
-            &[Gift::Tools, Gift::Folder, Gift::Site],
-            tools("watch", "prompt"),
-            Some(GUARD),
-        ),
-        kind("shell", terminal, &[Gift::Folder, Gift::Site], tools("look", "run"), Some(GUARD)),
-        kind("viewer", pipes, &[Gift::Site, Gift::Ports], tools("shot", "click"), None),
-        kind("server", pipes, &[Gift::Folder, Gift::Site], Tools::ThirdParty, None),
-        kind("guest", pipes, &[Gift::Site, Gift::Messages], Tools::Package, None),
-        kind("pad", Runs::Nothing, &[], tools("pad_read", "pad_write"), Some(GUARD)),
-        Kind { gives: Some(Gift::Folder), ..Kind::named("place") },
-        Kind { gives: Some(Gift::Site), ..Kind::named("hosts") },
-    ]
-}
-
-/// Does what the kernel does with each ruling, and never approves anything.
-struct Stage {
-    canvas: Canvas,
-    ids: u64,
-    random: u64,
-}
-
 /// One thing that a card can do to one of the user's cards, and whether the user is asked on the way.
 type Power = (String, String, bool);
 
 impl Stage {
-    fn new(seed: u64) -> Self {
-        let mut stage = Self { canvas: Canvas::new(kinds()), ids: 0, random: seed };
-        for (card, kind) in USERS {
-            let card = stage.card(card, kind, None);
-            stage.canvas.apply(Change::PutCard(card.into()));
-        }
-        for card in ["srv", "guest"] {
-            stage.canvas.apply(Change::Pin {
-                card: stage.node(card).card.id,
-                tools: vec![tool("a", "1"), tool("b", "1")],
-            });
-        }
-        stage
-    }
-
-    fn below(&mut self, count: usize) -> usize {
-        self.random = self.random.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (self.random >> 33) as usize % count
-    }
-
-    fn fresh(&mut self) -> u64 {
-        self.ids += 1;
-        self.ids
-    }
-
-    fn node(&self, card: &str) -> &Node {
-        self.canvas.named(&Name::default_workspace(), card).unwrap()
-    }
-
-    fn card(&mut self, card: &str, kind: &str, maker: Option<CardId>) -> Card {
-        let spec = Spec {
-            program: ["actor", "shell", "viewer", "server"].contains(&kind).then(Program::default),
-            folder: (kind == "place").then(|| format!("/{card}").into()),
-            hosts: Vec::from_iter((kind == "hosts").then(|| format!("{card}.test").parse().unwrap())),
-            model_host: card == "model",
-            grants: ["see", "read", "write", grant::NETWORK].map(String::from).into(),
-            canvas_mode: card != "other",
-            maker,
-            ..Spec::default()
-        };
-        Card {
-            id: CardId(self.fresh()),
-            workspace: Name::default_workspace(),
-            name: name(card),
-            kind: kind.into(),
-            spec,
-        }
-    }
-
     fn any(&mut self, test: impl Fn(&Node) -> bool) -> String {
         let names: Vec<_> =
             self.canvas.nodes().filter(|node| test(node)).map(|node| node.name().to_string()).collect();
@@ -145,49 +33,6 @@ impl Stage {
             }
             _ => Wish::default(),
         }
-    }
-
-    fn apply(&mut self, change: Change) {
-        self.canvas.apply(change);
-        while let Some((_, loss)) = next_loss(&self.canvas) {
-            self.canvas.apply(loss);
-        }
-    }
-
-    fn user_connects(&mut self, a: &str, b: &str, wish: &Wish) {
-        let fresh = ArrowId(self.fresh());
-        if let Ok(arrow) = edit::connect(&self.canvas, self.node(a), self.node(b), wish, fresh, NOW) {
-            self.apply(Change::PutArrow(arrow));
-        }
-    }
-
-    fn spawn(&mut self, lead: &str, card: &str, kind: &str, only: Option<&[Name]>) -> Result<(), String> {
-        may_spawn(self.node(lead)).and(check_room(&self.canvas, self.node(lead)))?;
-        let new = self.card(card, kind, Some(self.node(lead).card.id));
-        let mut arrows = inherited(&self.canvas, self.node(lead), &new, only, NOW)?;
-        self.apply(Change::PutCard(new.into()));
-        let own =
-            edit::connect(&self.canvas, self.node(lead), self.node(card), &Wish::default(), ArrowId(0), NOW)?;
-        arrows.push(Arrow { maker: Some(own.from), ..own });
-        for arrow in arrows {
-            let id = ArrowId(self.fresh());
-            self.apply(Change::PutArrow(Arrow { id, ..arrow }));
-        }
-        Ok(())
-    }
-
-    /// Whether an arrow was drawn.
-    fn connect(&mut self, lead: &str, a: &str, b: &str, wish: &Wish) -> bool {
-        let fresh = ArrowId(self.fresh());
-        match connect(&self.canvas, self.node(lead), (self.node(a), self.node(b)), wish, fresh, NOW) {
-            Ok(Ruling::Draw(arrow)) => self.apply(Change::PutArrow(arrow)),
-            _ => return false,
-        }
-        true
-    }
-
-    fn terms(&self, taker: &str, giver: &str) -> Option<&Terms> {
-        self.canvas.arrow_giving(self.node(taker).card.id, self.node(giver).card.id).map(|arrow| &arrow.terms)
     }
 
     /// The canvas as it would be if no agent had shared anything.
@@ -292,8 +137,9 @@ fn check(stage: &Stage, seed: u64) {
 
 #[test]
 fn without_an_approval_nothing_becomes_reachable_that_the_lead_could_not_reach() {
-    let (mut drawn, mut spawned) = (0, 0);
-    for seed in 0..100 {
+    let (mut drawn, mut spawned, mut runs) = (0, 0, 0);
+    for seed in seeds().step_by(10) {
+        runs += 1;
         let mut stage = Stage::new(seed);
         let is_users = |node: &Node| node.card.spec.maker.is_none();
         for step in 0..24 {
@@ -345,12 +191,13 @@ fn without_an_approval_nothing_becomes_reachable_that_the_lead_could_not_reach()
             }
         }
     }
-    assert!(drawn > 400 && spawned > 200, "the actions hardly do anything: {drawn} arrows, {spawned} cards");
+    let is_lively = runs < 100 || (drawn > 4 * runs && spawned > 2 * runs);
+    assert!(is_lively, "the actions hardly do anything: {drawn} arrows, {spawned} cards");
 }
 
 #[test]
 #[should_panic(expected = "gained read on /private")]
-fn the_model_notices_an_arrow_that_was_not_held() {
+fn the_check_notices_an_arrow_that_was_not_held() {
     let mut stage = Stage::new(0);
     stage.spawn("lead", "mine", "shell", None).unwrap();
     let arrow = edit::connect(

@@ -113,3 +113,88 @@ fn a_budget_counts_its_own_period_and_never_passes_over_an_unknown_price() {
     assert!(stand(Limit::Usd(7.5), Period::Total).held.unwrap().contains("no price for odd"));
     assert_eq!(stand(Limit::Usd(1.0), Period::Day).resets, Some(Time(time(&now()).0 + 23 * HOUR)));
 }
+
+#[test]
+fn a_reading_reaches_90_days_back_and_a_minute_ahead() {
+    let (mut account, at) = (account(), time(&now()).0);
+    assert!(account.is_empty());
+    let times = [at - 90 * 24 * HOUR - 1, at - 90 * 24 * HOUR, at + 59_999, at + 60_000];
+    let reading = (0..).zip(times).map(|(id, time)| Use { time: Time(time), ..used(id, 0, "m", 1 << id) });
+    assert_eq!(
+        account.take(reading.chain([used(9, 0, "m", 0)]).collect(), &Prices::default(), &now()),
+        0b0110
+    );
+    assert_eq!((account.is_empty(), all(&account).requests), (false, 2));
+}
+
+#[test]
+fn a_request_can_grow_for_six_hours_or_until_a_thousand_are_newer() {
+    let (mut account, none) = (account(), Prices::default());
+    account.take(vec![used(1, 6, "m", 1), used(2, 0, "m", 1)], &none, &now());
+    assert_eq!(account.open_from, used(1, 6, "m", 1).time);
+    assert_eq!(account.take(vec![used(1, 6, "m", 3)], &none, &now()), 2);
+    let start = time(&now()).0 + 1;
+    account.take(
+        (0..1000).map(|id| Use { time: Time(start + id), ..used(10 + id, 0, "m", 1) }).collect(),
+        &none,
+        &now(),
+    );
+    assert_eq!(account.open_from, Time(start));
+}
+
+#[test]
+fn a_clis_own_cost_counts_only_if_it_is_above_nothing_and_for_all_the_tokens() {
+    let (mut account, listed) = (account(), prices("m", 1e6));
+    let mut cost_after = |input, usd| {
+        account.take(vec![Use { usd, ..used(1, 0, "m", input) }], &listed, &now());
+        all(&account).usd.unwrap()
+    };
+    assert_eq!(
+        [cost_after(2, Some(0.0)), cost_after(1, Some(9.0)), cost_after(2, Some(0.5)), cost_after(2, None)],
+        [2.0, 2.0, 0.5, 0.5]
+    );
+    let mut uses = [None, Some(0.0), Some(0.5)].map(|usd| Use { usd, ..used(1, 0, "m", 2) });
+    fill_costs(&mut uses, &listed);
+    assert_eq!(uses.map(|it| it.usd), [Some(2.0), Some(2.0), Some(0.5)]);
+}
+
+#[test]
+fn models_past_the_limit_are_counted_together() {
+    let mut account = account();
+    let reading = (0..66).map(|id| used(id, 0, &format!("m{id}"), 1)).chain([used(99, 30, "m0", 1)]);
+    account.take(reading.collect(), &Prices::default(), &now());
+    let counted = models(&account, None, &now());
+    assert_eq!((counted.len(), counted["m0"].requests, counted["other"].requests), (65, 2, 2));
+    assert_eq!(models(&account, Some(1), &now())["m0"].requests, 1);
+}
+
+#[test]
+fn a_late_price_is_found_for_settled_and_open_requests_alike() {
+    let mut account = account();
+    let reading = vec![used(1, 50, "old", 60), used(2, 50, "old", 60), used(3, 0, "new-2026-01-01", 1)];
+    account.take(reading, &Prices::default(), &now());
+    assert!(account.price(&prices("new", 1e6)));
+    let mut listed = prices("old", 1e6);
+    listed.models.get_mut("old").unwrap().long_above = Some(100);
+    assert!(account.price(&listed), "each prompt is short, though the two together are not");
+    assert_eq!(
+        (all(&account).requests, all(&account).total_tokens, all(&account).usd),
+        (3, 121, Some(121.0))
+    );
+    assert_eq!(
+        price::cost(&listed, "old", Tokens { input: 100, output: 50, ..Tokens::default() }, 1),
+        Some(100_000_000_000)
+    );
+    assert_eq!(price::cost(&listed, "old-snapshot", Tokens::default(), 1), None);
+}
+
+#[test]
+fn a_budget_in_dollars_is_spent_at_its_amount() {
+    let (mut account, listed) = (account(), prices("m", 1e6));
+    account.take(vec![used(1, 0, "m", 2)], &listed, &now());
+    let budget = |usd| Budget { limit: Limit::Usd(usd), per: Period::Day };
+    let held = |usd| judge(&account.workspace, budget(usd), &[&account], &listed, &now()).held;
+    assert!(held(2.5).is_none() && held(2.0).unwrap().contains("is spent ($2.00 so far)"));
+    assert_eq!([0.0, 1e9, -1.0, f64::NAN].map(|usd| check(budget(usd)).is_ok()), [true, true, false, false]);
+    assert_eq!(midnight(&now()), Time(time(&now()).0 - HOUR));
+}
