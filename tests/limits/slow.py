@@ -19,6 +19,7 @@ from support.community import DRIVE, Driver, add_card
 from support.fake_agent import FakeAgent
 from support.limits import GIB, MIB, Capped, row, sparse
 from support.mcp_client import Connection
+from support.mirror import driver, inside, png, run
 from support.page_socket import PageSocket
 from support.quirks import add_quirks
 from support.remote import Issuer, Remote
@@ -96,10 +97,11 @@ def a_login_that_nobody_finishes_ends(quiver):
 def the_proxy_closes_a_request_that_never_ends(quiver):
     quiver.run("add", "terminal", "shell")
     script = """
-import socket
+import contextlib, socket
 begun = [socket.create_connection(("127.0.0.1", 23128)) for _ in range(3)]
 for proxy, start in zip(begun, (b"", b"GET http://", bytes([5]))): proxy.sendall(start)
-for proxy in begun: proxy.makefile("rb").read()
+for proxy in begun:
+    with contextlib.suppress(ConnectionResetError): proxy.makefile("rb").read()
 """
     quiver.run("exec", "shell", "--", PYTHON, "-c", script, timeout=PATIENCE)
 
@@ -244,10 +246,13 @@ def test_a_folder_of_too_many_entries_is_refused_or_looked_at_in_part(quiver):
 @row("Open connections of one `forward`")
 def test_a_forward_has_only_so_many_connections(quiver):
     server = """
-import socket
-listener, held = socket.create_server(("127.0.0.1", 8000)), []
+import select, socket
+listener, held = socket.create_server(("127.0.0.1", 8000), backlog=512), []
 print("listening", flush=True)
-while True: held.append(listener.accept()[0]); held[-1].send(b"!")
+while True:
+    for ready in select.select([listener, *held], [], [])[0]:
+        if ready is listener: held.append(listener.accept()[0]); held[-1].send(b"!")
+        else: held.remove(ready); ready.close()
 """
     quiver.run("add", "terminal", "dev")
     assert quiver.start("exec", "dev", "--", PYTHON, "-c", server).stdout.readline()
@@ -279,6 +284,38 @@ def test_the_inbox_shows_only_so_much(fresh, open_canvas):
     expect(page.locator(".inbox-item dt")).to_have_count(50)
 
 
+@row("Images and fonts")
+def test_a_card_with_too_many_images_is_no_longer_drawn(fresh, open_canvas):
+    image = png(1, 1).ljust(8 * MIB + 500_000, b"\0")
+    card = driver(fresh, body="<main>Kept</main>", files={f"{n}.png": image for n in range(4)})
+    canvas = open_canvas(serve(fresh))
+    for number in range(4):
+        expect(inside(canvas).locator("main")).to_have_text("Kept")
+        expect(inside(canvas).locator("img")).to_have_count(number)
+        run(card, f"$('main').innerHTML += '<img src={number}.png>'")
+    expect(canvas.card("demo").locator(".mirror-notices")).to_contain_text("images are too large")
+
+
+@row("Elements whose size or sight is observed")
+def test_a_card_that_observes_too_much_is_no_longer_drawn(fresh, open_canvas):
+    card = driver(fresh, body="<main>Kept</main>")
+    canvas = open_canvas(serve(fresh))
+    expect(inside(canvas).locator("main")).to_have_text("Kept")
+    run(card, "for (let n = 0; n < 5001; n++) new ResizeObserver(() => {}).observe($('main'))")
+    expect(canvas.card("demo").locator(".mirror-notices")).to_contain_text("no longer drawn")
+
+
+@row("One file of the log")
+def test_a_full_file_of_the_log_is_followed_by_another(fresh):
+    client = fresh.agent().third_party
+    add_quirks(fresh)
+    for _ in range(8000):
+        client.text("q__echo", {"message": "x" * 4096})
+    first, _ = sorted(fresh.state.glob("log/*.jsonl"))
+    assert abs(first.stat().st_size + first.with_suffix(".content").stat().st_size - 64 * MIB) < 16 << 10
+    fresh.run("log", "verify")
+
+
 @row("One message from Chromium", "Waiting for a load", "A page that does not answer", "Tabs")
 def test_a_browser_outlasts_a_page_that_floods_never_loads_hangs_or_multiplies(tmp_path):
     """Chromium reserves more than the cap, so this runs without it."""
@@ -303,7 +340,7 @@ def test_a_browser_outlasts_a_page_that_floods_never_loads_hangs_or_multiplies(t
         assert "after" in console and "xxx" not in console
         assert "So far" in visit("loading")
         button = visit("hang").partition("[ref=")[2].partition("]")[0]
-        assert "did not answer in time" in client.refused("browser_click", {"ref": button})
+        assert "the tab hung and was closed" in client.refused("browser_click", {"ref": button})
         page = visit("open")
         for tabs in range(2, 8):
             page = client.text("browser_click", {"ref": page.partition("[ref=")[2].partition("]")[0]})

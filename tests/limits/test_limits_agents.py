@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from support import PYTHON, small_cli, wait_until, write
+from support.community import Driver
 from support.fake_agent import FakeAgent
 from support.git_server import GIT_ENV
 from support.limits import KIB, MIB, NESTED, row, sparse
@@ -82,6 +83,7 @@ def test_an_agent_starts_whatever_its_settings_are(quiver):
 
 
 @row("How late a request may appear", "A line of a CLI's log", "Models of one agent", "`prices.toml`")
+@row("Requests in `agents.timeline`")
 def test_usage_is_counted_within_its_limits(quiver):
     def line(model, tokens, days=0, **more):
         time = (datetime.now(UTC) - timedelta(days=days)).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -94,13 +96,19 @@ def test_usage_is_counted_within_its_limits(quiver):
     quiver.run("add", "agent", "counted", "--cli", "claude-code", "--yes")
     lines = [line("old", 1_000_000, 91), line("m" * 500, 1000, 89), line("long", 10**7, text="x" * 16 * MIB)]
     lines += [line(f"model-{number}", 1) for number in range(100)]
-    write(small_cli.home_of(quiver, "counted") / ".claude/projects/p/s.jsonl", "".join(lines))
+    log = write(small_cli.home_of(quiver, "counted") / ".claude/projects/p/s.jsonl", "".join(lines))
     sparse(quiver.state / "prices.toml")
     done = quiver.run("--json", "usage", "counted")
     report = json.loads(done.stdout)
     assert report["total"]["all"]["total_tokens"] == 1100 and "1 MiB" in done.stdout + done.stderr
     assert '"other"' in done.stdout and "m" * 90 in done.stdout and "m" * 101 not in done.stdout
     assert sum(f'"model-{number}"' in done.stdout for number in range(100)) in (62, 63)
+
+    write(log, "".join(line(f"later-{number}", 1, number / 86400) for number in range(2001)))
+    card = Driver(quiver, "meter", permissions=["usage.read"])
+    quiver.run("connect", "meter", "counted", "--allow", "--yes")
+    timeline = card.call("agents.timeline", {"agentId": str(quiver.card("counted")["id"]), "since": 0})
+    assert len(timeline["requests"]) == 2000 and timeline["truncated"]
 
 
 COMMITS = r"""

@@ -1,7 +1,9 @@
 """The limits of a browser card. Chromium reserves more than the cap, so this runs without it."""
 
 from support import Quiver
-from support.limits import row
+from support.browser import serve
+from support.limits import MIB, row
+from support.page_socket import PageSocket
 from support.web import Web, give_site
 
 PAGE = b"""<script>
@@ -10,7 +12,7 @@ console.log("x".repeat(5000));
 </script>"""
 
 
-@row("An address", "A page's console")
+@row("An address", "A page's console", "A paste into a page")
 def test_a_browser_keeps_its_limits(tmp_path):
     with Quiver(tmp_path) as quiver:
         web = Web().start(quiver)
@@ -25,3 +27,9 @@ def test_a_browser_keeps_its_limits(tmp_path):
 
         console = client.text("browser_console")
         assert "line 101." in console and "line 100." not in console and 400 < console.count("x") < 520
+
+        page = PageSocket(serve(quiver))
+        page.view(1, "browser")
+        page.tell(1, bytes(MIB + 1))
+        while b"Nothing was pasted: the limit is 1 MiB" not in (shown := page.event(1)):
+            page.order(1, {"Drawn": len(shown)})

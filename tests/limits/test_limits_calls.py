@@ -171,7 +171,7 @@ def test_a_built_in_card_takes_up_to_its_limit(quiver, agent):
     assert client.text("note_read") == "ours\nnew"
 
     client.text("todo_write", {"items": [], "unknown": [0] * 9999})
-    for items in ([0] * 10_001, [[0] * 5_000_000]):
+    for items in ([0] * 10_001, [[0] * 1_000_000]):
         assert "10000 values" in client.refused("todo_write", {"items": items})
     assert "recursion limit" in quiver.fails("call", "todo", "todo_write", "-", input=f'{{"items":{NESTED}}}')
 

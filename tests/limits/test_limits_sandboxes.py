@@ -149,6 +149,27 @@ def test_a_key_is_used_within_its_limits(fresh):
     assert "#mine" not in fresh.sh("shell", "cat /etc/ssh/ssh_known_hosts").stdout
 
 
+CROWD = """
+import os, select, socket
+def ask():
+    agent = socket.socket(socket.AF_UNIX)
+    agent.connect(os.environ["SSH_AUTH_SOCK"])
+    agent.sendall(bytes([0, 0, 0, 1, 11]))
+    return agent
+held = [agent for _ in range(512) if (agent := ask()).recv(1)]
+extra = ask()
+print(len(held), len(select.select([extra], [], [], 0.3)[0]))
+held.pop(0).close()
+print(len(extra.recv(1)))
+"""
+
+
+@row("Connections of one card to its agent")
+def test_a_connection_to_the_agent_waits_for_a_place(fresh):
+    give_key(fresh)
+    assert python(fresh, CROWD).split() == ["512", "0", "1"]
+
+
 @row("A socket's path inside")
 def test_a_socket_whose_path_inside_is_too_long_does_not_appear(quiver, shell):
     name = "s" * (107 - len("/run/quiver/sockets//") - 64)

@@ -28,12 +28,14 @@ class PageSocket(Connection):
         self.socket.sendall(text)
 
     def view(self, job: int, card: str) -> Any:
-        """Opens a view of a community card, and returns its first event."""
+        """Opens a view of a card, and returns its first event."""
         self.order(job, {"View": {"workspace": "default", "name": card}})
-        size = job.to_bytes(4, "little") + b'{"input": ["size", 400, 300, 1]}'
-        self.announce(len(size), b"\x82")
-        self.socket.sendall(size)
+        self.tell(job, b'{"input": ["size", 400, 300, 1]}')
         return self.event(job)
+
+    def tell(self, job: int, message: bytes) -> None:
+        self.announce(4 + len(message), b"\x82")
+        self.socket.sendall(job.to_bytes(4, "little") + message)
 
     def event(self, job: int) -> Any:
         """The next event of one job. A binary message is given as bytes."""
