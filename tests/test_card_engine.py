@@ -35,6 +35,12 @@ ANSWERS = {
     "new Date(1700000000000).toLocaleDateString('zh-CN', { month: 'long', day: 'numeric' })": "11月14日",
     "new Intl.DateTimeFormat('ru', { timeStyle: 'short', timeZone: 'Asia/Tokyo' }).format(0)": "09:00",
     "new Intl.DateTimeFormat('en-US', { dateStyle: 'medium' }).format(0)": "Jan 1, 1970",
+    "new Date(0).toLocaleTimeString('en', { timeStyle: 'short', hour12: false })": "01:00",
+    "new Date(0).toLocaleString('en', { weekday: 'short', month: 'short', day: 'numeric' })": "Thu, Jan 1",
+    "new Date(0).toLocaleDateString('en', { timeZoneName: 'short', timeZone: 'UTC' })": "1/1/1970, UTC",
+    "new Intl.DateTimeFormat('zh', { month: 'short', day: 'numeric' }).formatRange(0, 2e8)": "1/1 – 1/3",
+    # Made before the others, and used after them.
+    "[Intl.DateTimeFormat('en', { year: 'numeric' }), new Date().toLocaleTimeString()][0].format(0)": "1970",
     "[1, 2, 5].map((it) => new Intl.PluralRules('ru-RU').select(it))": ["one", "few", "many"],
     "new Intl.NumberFormat('en', { notation: 'compact' }).format(15300)": "15K",
     "(1234.5).toLocaleString()": "1,234.5",

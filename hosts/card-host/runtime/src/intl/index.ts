@@ -3,7 +3,7 @@
 import { user } from "../dom/window";
 import { define, host } from "../host";
 import { Collator } from "./collator";
-import { type DateLocale, narrowed, partsFor } from "./dates";
+import { type DateLocale, fieldsFor, narrowed } from "./dates";
 import { localZone } from "./zone";
 
 const LANGUAGES = ["en", "ru", "zh"];
@@ -40,7 +40,7 @@ function loadZone(Format: Polyfill, wanted: unknown) {
 function lazy(name: string) {
   let Format: Polyfill | undefined;
   const isDates = name === "DateTimeFormat";
-  const languages = new Map<string, { data: unknown; parts: Set<string> }>();
+  const languages = new Map<string, { data: unknown; fields?: string }>();
   const kept = new Map<string, object>();
   // A function, since these may be called with or without `new`.
   function Lazy(locales?: unknown, options?: Options) {
@@ -51,14 +51,10 @@ function lazy(name: string) {
     // These two take methods from its prototype as they load.
     if (!Format && name.endsWith("TimeFormat")) Intl.NumberFormat(language);
     if (!Format) Lazy.prototype = (Format = host.chunk(name) as Polyfill).prototype;
-    const { data, parts } = languages.get(language) ?? {
-      data: host.chunk(`${name}-${language}`),
-      parts: new Set(),
-    };
-    const missing = (isDates ? partsFor(options) : ["all"]).filter((part) => !parts.has(part));
-    for (const part of missing) parts.add(part);
-    if (missing.length) Format.__addLocaleData(isDates ? narrowed(data as DateLocale, parts) : data);
-    languages.set(language, { data, parts });
+    const { data, fields } = languages.get(language) ?? { data: host.chunk(`${name}-${language}`) };
+    const sets = isDates ? fieldsFor(options) : [];
+    if (fields !== String(sets)) Format.__addLocaleData(isDates ? narrowed(data as DateLocale, sets) : data);
+    languages.set(language, { data, fields: String(sets) });
     if (isDates) loadZone(Format, options?.timeZone);
     if (kept.size >= KEPT) kept.clear();
     kept.set(key, (made = new Format(language, options)));
