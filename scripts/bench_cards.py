@@ -1,4 +1,4 @@
-"""Measures a simple community card: its start, its memory, a click, and the canvas's timers while it spins.
+"""Measures a simple community card: its start, its memory, a click, a date, and the canvas while it spins.
 
 Chromium runs headless at 1440 by 900, without a GPU.
 """
@@ -17,14 +17,19 @@ from support.community import add_card
 from support.mirror import frame_of
 
 SPIN_MS = 4000
-BODY = '<button id="count">0</button><button id="spin">Spin</button>'
+BODY = '<button id="count">0</button><button id="spin">Spin</button><button id="date">Date</button>'
 CARD = f"""
-const [count, spin] = document.querySelectorAll("button");
+const [count, spin, date] = document.querySelectorAll("button");
 const rules = new Intl.PluralRules("en");
 count.onclick = () => (count.textContent = Number(count.textContent) + 1);
 spin.onclick = () => {{
   for (const end = Date.now() + {SPIN_MS}; Date.now() < end; );
   spin.textContent = "Spun";
+}};
+date.onclick = () => {{
+  const began = performance.now();
+  new Date().toLocaleString();
+  date.textContent = `${{performance.now() - began}} ms`;
 }};
 await connect();
 """
@@ -74,14 +79,24 @@ def measure_clicks(canvas: Canvas, rounds: int) -> None:
     frame = frame_of(canvas, "simple")
     frame.evaluate(WATCH_CLICKS)
     frame.locator("#count").hover()
-    for _ in range(rounds):
+    for number in range(rounds):
         canvas.page.mouse.down()
+        # Held as a person holds it, and let go at each point between two drawings in turn. Otherwise the
+        # press has always just caused a drawing, and every click waits a whole frame for the next.
+        time.sleep((5 + number / rounds) / 60)
         canvas.page.mouse.up()
         time.sleep(0.2)
     changed, drawn = zip(*frame.evaluate("clicks"), strict=True)
     assert len(changed) == rounds, f"{len(changed)} of {rounds} clicks were answered"
     print(f"click to the change in the frame: {spread(list(changed))}; goal 20")
-    print(f"click to the end of the drawing: {spread(list(drawn))}")
+    print(f"click to the end of the drawing: {spread(list(drawn))}; goal 20")
+
+
+def measure_date(canvas: Canvas) -> None:
+    button = frame_of(canvas, "simple").locator("#date")
+    button.click()
+    expect(button).to_contain_text("ms")
+    print(f"the first date that a card formats: {float(button.inner_text().split()[0]):.0f} ms")
 
 
 def measure_spin(canvas: Canvas) -> None:
@@ -107,6 +122,7 @@ def main() -> None:
             canvas = Canvas(browser.new_page(viewport={"width": 1440, "height": 900}), serve(quiver))
             measure_clicks(canvas, options.clicks)
             measure_memory(quiver, "after the clicks")
+            measure_date(canvas)
             measure_spin(canvas)
 
 
