@@ -40,7 +40,7 @@ impl Filter {
     pub fn next(&mut self, input: &mut &[u8], drawn: &mut Vec<u8>) -> Option<Event> {
         loop {
             if self.state == State::Text && self.modes.text_is_plain() {
-                let (text, rest) = input.split_at(plain_prefix(input));
+                let (text, rest) = input.split_at(self.unchanged_prefix(input));
                 drawn.extend_from_slice(text);
                 *input = rest;
             }
@@ -55,6 +55,20 @@ impl Filter {
     /// Starts afresh, and returns what undoes the modes that the output so far has set.
     pub fn undo(&mut self) -> Vec<u8> {
         std::mem::take(self).modes.undo().into_bytes()
+    }
+
+    /// How many bytes at the start are text and colours that `step` would pass as they are.
+    fn unchanged_prefix(&mut self, bytes: &[u8]) -> usize {
+        let mut end = 0;
+        loop {
+            end += plain_prefix(&bytes[end..]);
+            let colour = colour_prefix(&bytes[end..]);
+            self.modes.styled |= colour > 0;
+            match colour + wide_prefix(&bytes[end + colour..]) {
+                0 => return end,
+                more => end += more,
+            }
+        }
     }
 
     fn step(&mut self, byte: u8, drawn: &mut Vec<u8>) -> Option<Event> {
@@ -144,6 +158,20 @@ fn plain_prefix(bytes: &[u8]) -> usize {
     start + bytes[start..].iter().take_while(|byte| plain(byte)).count()
 }
 
+/// The length of a change of colour at the start.
+fn colour_prefix(bytes: &[u8]) -> usize {
+    let Some(rest) = bytes.strip_prefix(b"\x1b[") else { return 0 };
+    let body = rest.iter().take(SEQUENCE_BYTES).take_while(|byte| matches!(byte, b'0'..=b';')).count();
+    if rest.get(body) == Some(&b'm') { body + 3 } else { 0 }
+}
+
+/// How many bytes at the start are whole characters from U+00C0 on, which leaves out the controls.
+fn wide_prefix(bytes: &[u8]) -> usize {
+    // The bound keeps a long run of broken bytes from being looked at again and again.
+    let run = bytes.iter().take(64).take_while(|&&byte| byte >= 0x80 && byte != 0xc2).count();
+    str::from_utf8(&bytes[..run]).map_or_else(|error| error.valid_up_to(), str::len)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -167,6 +195,18 @@ mod tests {
         let text =
             "a\tя世🦀\r\n\x1b[1;38;2;1;2;3mx\x1b[4:3m\x1b[m\x1b[2;3H\x1b[K\x1b[?25l\x1b[3 q\x1b7\x08\x07";
         assert_eq!(filtered(text.as_bytes()), text);
+    }
+
+    #[test]
+    fn long_text_and_colours_pass_alike_whole_and_byte_by_byte() {
+        let text = "世".repeat(100) + "§é";
+        assert_eq!(filtered(format!("{text}\u{85}{text}").as_bytes()), text.repeat(2));
+        let colour = |length| format!("\x1b[{}m", "1".repeat(length));
+        assert_eq!(filtered(colour(SEQUENCE_BYTES).as_bytes()), colour(SEQUENCE_BYTES));
+        assert_eq!(filtered(colour(SEQUENCE_BYTES + 1).as_bytes()), "");
+        let mut filter = Filter::default();
+        filter.next(&mut &b"\x1b[31m"[..], &mut Vec::new());
+        assert_eq!(filter.undo(), b"\x1b[m");
     }
 
     #[test]
@@ -221,7 +261,7 @@ mod tests {
 
     #[test]
     fn filtering_noise_twice_changes_nothing() {
-        let alphabet = b"\x1b\x1b\x1b[[]P?;0123456789 hlmnrtc\x07\n\\\xc2\x9b\xd1(";
+        let alphabet = b"\x1b\x1b\x1b[[]P?;0123456789 hlmnrtc\x07\n\\\xc2\x9b\xd1\xe4(:";
         let mut seed = 1_u64;
         let noise: Vec<u8> = std::iter::repeat_with(|| {
             seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);

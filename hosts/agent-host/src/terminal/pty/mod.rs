@@ -1,5 +1,6 @@
 //! A program's terminal: its screen, its input and its viewers. Nothing here knows what the program is.
 
+mod backlog;
 pub(super) mod filter;
 pub(crate) mod keys;
 mod listeners;
@@ -142,9 +143,15 @@ impl Pty {
     }
 
     async fn read(self: Arc<Self>, mut master: pipe::Receiver, up: Sender<Up>) {
-        let mut buffer = vec![0; 16 << 10];
+        let mut buffer = vec![0; 32 << 10];
         // Once the other side is closed, a read fails.
-        while let Ok(count @ 1..) = master.read(&mut buffer).await {
+        while let Ok(mut count @ 1..) = master.read(&mut buffer).await {
+            // A terminal gives 4 KiB at most, and each piece costs a frame for every viewer.
+            while count < buffer.len()
+                && let Ok(more @ 1..) = master.try_read(&mut buffer[count..])
+            {
+                count += more;
+            }
             self.take(&buffer[..count]);
             // A program that never stops printing must leave time for the keys that stop it.
             tokio::task::yield_now().await;

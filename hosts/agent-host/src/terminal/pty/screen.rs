@@ -6,13 +6,12 @@ use vt100::capture::{BasicFormattedCaptureRange::Full, basic_formatted_rows, bas
 use wire::terminal::Size;
 
 use super::{
+    backlog::Backlog,
     filter::Filter,
     sequence::{Event, Query},
 };
 
 pub(crate) const SCROLLBACK_ROWS: usize = 2000;
-/// How much plain text may wait for the model.
-const BACKLOG_BYTES: usize = 1 << 20;
 
 /// The text on both sides of the cursor, without padding, and without the faint text of a placeholder.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,47 +25,27 @@ pub(crate) struct CursorLine {
 pub(crate) struct Screen {
     filter: Filter,
     model: vt100::Parser,
-    /// Plain text that the model has not seen yet. Most of a flood scrolls away here, and is never drawn.
-    backlog: Vec<u8>,
+    backlog: Backlog,
     size: Size,
 }
 
 impl Screen {
     pub(super) fn new(size: Size) -> Self {
         let model = vt100::Parser::new(nonzero(size.rows), nonzero(size.columns), SCROLLBACK_ROWS);
-        Self { filter: Filter::default(), model, backlog: Vec::new(), size }
+        Self { filter: Filter::default(), model, backlog: Backlog::default(), size }
     }
 
     /// Takes output up to its next event, and returns the part that draws.
     pub(super) fn take(&mut self, output: &mut &[u8]) -> (Vec<u8>, Option<Event>) {
         let mut drawn = Vec::new();
-        let had_region = self.filter.modes.region.is_some();
         let event = self.filter.next(output, &mut drawn);
-        if had_region || memchr::memchr(0x1b, &drawn).is_some() {
-            self.model().process(&drawn);
-        } else {
-            self.backlog.extend_from_slice(&drawn);
-            if self.backlog.len() > BACKLOG_BYTES {
-                self.drop_scrolled_away();
-                if self.backlog.len() > BACKLOG_BYTES / 2 {
-                    self.model();
-                }
-            }
-        }
+        self.backlog.push(&drawn, &mut self.model);
         (drawn, event)
-    }
-
-    fn drop_scrolled_away(&mut self) {
-        // One screenful takes the cursor to the bottom, and one more pushes out what was there.
-        let kept = SCROLLBACK_ROWS + 2 * usize::from(self.size.rows);
-        let start = memchr::memmem::rfind_iter(&self.backlog, b"\r\n").nth(kept);
-        self.backlog.drain(..start.unwrap_or(0));
     }
 
     /// The model, brought up to date.
     fn model(&mut self) -> &mut vt100::Parser {
-        self.drop_scrolled_away();
-        self.model.process(&std::mem::take(&mut self.backlog));
+        self.backlog.flush(&mut self.model);
         &mut self.model
     }
 
@@ -77,6 +56,7 @@ impl Screen {
     pub(super) fn resize(&mut self, size: Size) {
         self.model().set_size(nonzero(size.rows), nonzero(size.columns));
         self.filter.modes.region = None;
+        self.backlog.resized();
         self.size = size;
     }
 
@@ -249,7 +229,6 @@ mod tests {
     fn skipping_a_flood_leaves_the_same_screen_and_bounded_scrollback() {
         let output = format!("\x1b[32mold\x1b[5;5H{}end", numbered(40_000));
         let mut skipped = after(output.as_bytes());
-        assert!(skipped.backlog.len() <= BACKLOG_BYTES);
         let mut whole = Screen::new(Size::FIRST);
         whole.model.process(output.as_bytes());
         assert_same(&mut skipped, &mut whole);
