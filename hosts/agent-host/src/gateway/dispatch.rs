@@ -165,7 +165,7 @@ impl Gateway {
                     }
                     Step::Done(outcome, payload) => {
                         let payload = if is_ask { canvas::words(payload) } else { payload };
-                        return Some((Event::Reply(message::outcome(&id, era, outcome, payload)), None));
+                        return Some((Event::answer(&id, era, outcome, payload), None));
                     }
                     Step::Cancelled => return None,
                 }

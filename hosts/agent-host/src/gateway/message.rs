@@ -29,12 +29,22 @@ pub(super) enum Event {
     Reply(Pieces),
     /// A reply to a request that was itself at fault. HTTP has a status for that.
     Rejection(ErrorData, Option<String>),
+    /// A server's own rejection, as it wrote it.
+    Rejected(Pieces),
 }
 
 impl Event {
+    /// The end of a call. A server's error for a lacking capability keeps the status that 2026-07-28 gives it.
+    pub(super) fn answer(id: &str, era: Era, ended: Outcome, payload: Bytes) -> Self {
+        let is_rejection = (era, ended) == (Era::Stateless, Outcome::Error)
+            && Object::from_bytes(&payload).is_some_and(|error| error.get("code") == Some("-32021"));
+        let pieces = outcome(id, era, ended, payload);
+        if is_rejection { Self::Rejected(pieces) } else { Self::Reply(pieces) }
+    }
+
     pub(super) fn into_pieces(self) -> Pieces {
         match self {
-            Self::Notice(pieces) | Self::Reply(pieces) => pieces,
+            Self::Notice(pieces) | Self::Reply(pieces) | Self::Rejected(pieces) => pieces,
             Self::Rejection(why, id) => error(id.as_deref().unwrap_or("null"), &why),
         }
     }

@@ -59,7 +59,7 @@ pub(super) fn json(status: StatusCode, pieces: Pieces) -> Response {
 pub(super) fn last(event: Event) -> Response {
     let status = match &event {
         Event::Rejection(why, _) if why.code == ErrorCode::METHOD_NOT_FOUND => StatusCode::NOT_FOUND,
-        Event::Rejection(..) => StatusCode::BAD_REQUEST,
+        Event::Rejection(..) | Event::Rejected(_) => StatusCode::BAD_REQUEST,
         _ => StatusCode::OK,
     };
     json(status, event.into_pieces())
@@ -70,7 +70,7 @@ pub(super) async fn answer(mut events: Events, takes_stream: bool, is_subscripti
     let silence = if is_subscription { NOTICE_SILENCE } else { CALL_SILENCE };
     loop {
         match timeout(silence, events.next()).await {
-            Ok(Some(event @ (Event::Reply(_) | Event::Rejection(..)))) => return last(event),
+            Ok(Some(event)) if !matches!(event, Event::Notice(_)) => return last(event),
             Ok(None) if takes_stream => return event_stream(stream::empty().boxed(), silence),
             Ok(None) => return empty(StatusCode::ACCEPTED),
             Ok(first) if takes_stream => {

@@ -186,10 +186,8 @@ impl Bridge {
             ("accept", "application/json, text/event-stream"),
             ("content-type", "application/json"),
         ]));
-        if let Some(message) = Object::from_bytes(&line)
-            && let Some(version) = mirror::version(&message)
-        {
-            headers.extend(lock(&self.mirrors).headers(&message, &version));
+        if let Some(message) = Object::from_bytes(&line) {
+            headers.extend(lock(&self.mirrors).headers(&message));
         }
         let url = session.endpoint.as_ref().unwrap_or(&self.url);
         successful(self.access.send(Method::POST, url, headers, line).await?).await

@@ -56,12 +56,14 @@ impl Mirrors {
         Some(reply.replace("result", Some(&result.replace("tools", Some(&kept)))).into())
     }
 
-    pub(super) fn headers(&self, message: &Object<'_>, version: &str) -> HeaderMap {
+    /// Every message names its method, since a server may want that of a handshake too.
+    pub(super) fn headers(&self, message: &Object<'_>) -> HeaderMap {
         let (mut headers, params) = (HeaderMap::new(), message.object("params"));
         let mut put = |name, value: &str| headers.extend(encode(value).map(|value| (name, value)));
-        let method = message.string("method").unwrap_or_default();
-        put(HeaderName::from_static("mcp-protocol-version"), version);
+        let Some(method) = message.string("method") else { return headers };
         put(HeaderName::from_static("mcp-method"), &method);
+        let Some(version) = version(message) else { return headers };
+        put(HeaderName::from_static("mcp-protocol-version"), &version);
         if let Some(params) = params.filter(|_| method == "tools/call")
             && let Some(tool) = params.string("name")
         {
@@ -85,7 +87,8 @@ fn marks(schema: &Value) -> Option<Vec<(Vec<String>, HeaderName)>> {
             let path = [&path[..], std::slice::from_ref(name)].concat();
             if let Some(word) = property[MARK].as_str() {
                 let header = HeaderName::try_from(format!("mcp-param-{word}")).ok()?;
-                let is_plain = !matches!(property["type"].as_str(), Some("number" | "object" | "array"));
+                let is_plain =
+                    matches!(property["type"].as_str(), None | Some("string" | "integer" | "boolean"));
                 if word.is_empty() || !is_plain || found.iter().any(|(_, other)| *other == header) {
                     return None;
                 }
@@ -143,6 +146,7 @@ mod tests {
             json!({"a": marked("string", "")}),
             json!({"a": marked("string", "A\r\nB")}),
             json!({"a": marked("number", "A")}),
+            json!({"a": marked("null", "A")}),
             json!({"a": marked("string", "A"), "b": marked("string", "a")}),
             json!({"a": {"items": marked("string", "A")}}),
         ] {
