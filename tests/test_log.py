@@ -36,6 +36,8 @@ def test_the_chain_can_be_checked_without_quiver(quiver, agent):
         "head": before,
         "first_bad": None,
         "problem": None,
+        "pruned": None,
+        "proven": None,
     }
     reply = quiver.log("--content")[-1]
     assert (reply["size"], reply["sha256"]) == (10_000, hashlib.sha256(b"x" * 10_000).hexdigest())

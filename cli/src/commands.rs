@@ -65,6 +65,8 @@ pub(crate) enum Command {
     Settings(crate::card::Settings),
     /// Replace a site's token, from a prompt or standard input
     Token { site: Name },
+    /// Replace one of a card's secrets, from a prompt or standard input
+    Secret { card: Name, name: String },
     /// Draw an arrow between two cards, or change the one that is there
     Connect(arrows::Connect),
     /// Remove an arrow, and return when nothing can use it any more
@@ -150,6 +152,10 @@ pub(crate) enum Command {
     Export(canvas_file::Export),
     /// Add the cards and arrows of such a file, after showing all that they would be given
     Apply(canvas_file::Apply),
+    /// Copy the canvas, the log and the cards' files into one archive, while they run
+    Backup(crate::backup::Backup),
+    /// Check such an archive, and put it in the place of the present state
+    Restore(crate::backup::Restore),
     /// List, add and remove workspaces. Each is a canvas of its own
     #[command(subcommand)]
     Workspace(Workspace),
@@ -196,6 +202,7 @@ impl Command {
             Self::Revoke(revoke) => revoke.run(session).await?,
             Self::Settings(settings) => settings.run(session).await?,
             Self::Token { site } => crate::credential::replace(session, site).await?,
+            Self::Secret { card, name } => crate::secret::replace(session, card, name).await?,
             Self::Connect(connect) => connect.run(session).await?,
             Self::Disconnect { a, b } => {
                 session.tell(Request::Disconnect { from: session.card(a), to: b }).await?
@@ -236,6 +243,8 @@ impl Command {
             Self::Import(import) => import.run(session).await?,
             Self::Export(export) => export.run(session).await?,
             Self::Apply(apply) => apply.run(session).await?,
+            Self::Backup(backup) => backup.run(session).await?,
+            Self::Restore(restore) => restore.run(session).await?,
             Self::Workspace(Workspace::Ls) => status::workspaces(session).await?,
             Self::Workspace(Workspace::Add { name }) => session.tell(Request::AddWorkspace(name)).await?,
             Self::Workspace(Workspace::Rm { name }) => session.tell(Request::RemoveWorkspace(name)).await?,

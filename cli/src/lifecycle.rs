@@ -88,16 +88,22 @@ pub(crate) async fn up(session: &Session) -> Result<()> {
     session.show(&json!({"pid": pid}), || output::line(format_args!("the kernel is running (pid {pid})")))
 }
 
-/// This uses a signal and not a request, so that it works on a kernel of any version.
 pub(crate) async fn down(session: &Session) -> Result<()> {
-    let (home, began) = (Home::find()?, Instant::now());
+    let stopped = stop(&Home::find()?).await?;
+    let words = if stopped { "the kernel has stopped" } else { "the kernel was not running" };
+    session.show(&json!({"stopped": stopped}), || output::line(words))
+}
+
+/// Says whether one was running. This uses a signal and not a request, so that it works on a kernel of any version.
+pub(crate) async fn stop(home: &Home) -> Result<bool> {
+    let began = Instant::now();
     let pid = loop {
-        match tokio::time::timeout(PATIENCE, Client::connect(&home))
+        match tokio::time::timeout(PATIENCE, Client::connect(home))
             .await
             .map_err(|_| "the kernel does not answer")?
         {
             Ok(Client { kernel, .. }) | Err(client::Error::OtherVersion(kernel)) => break Some(kernel.pid),
-            Err(client::Error::NotRunning) if !is_locked(&home) => break None,
+            Err(client::Error::NotRunning) if !is_locked(home) => break None,
             Err(client::Error::NotRunning) if began.elapsed() < PATIENCE => {
                 tokio::time::sleep(Duration::from_millis(20)).await
             }
@@ -119,8 +125,7 @@ pub(crate) async fn down(session: &Session) -> Result<()> {
             }
         }
     }
-    let words = if pid.is_some() { "the kernel has stopped" } else { "the kernel was not running" };
-    session.show(&json!({"stopped": pid.is_some()}), || output::line(words))
+    Ok(pid.is_some())
 }
 
 /// Waits until a card that is starting is ready, or has failed.

@@ -13,9 +13,6 @@ use crate::{
     store::{self, Store},
 };
 
-pub(crate) const TABLE: &str = "CREATE TABLE IF NOT EXISTS drawers (
-    owner TEXT, settings INTEGER, key TEXT, size INTEGER NOT NULL, value TEXT NOT NULL, sum INTEGER,
-    PRIMARY KEY (owner, settings, key))";
 const KEY_BYTES: usize = 1024;
 
 impl From<rusqlite::Error> for Failure {

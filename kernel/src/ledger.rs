@@ -48,6 +48,7 @@ impl Ledger {
         }
         let store = Store::open(&home.database()).map_err(in_store)?;
         let (mut mark, mut changes) = store.load().map_err(in_store)?;
+        log::prune::recover(&home.log()).map_err(in_log)?;
         let log = Log::open(home.log(), mark.head.clone()).map_err(in_log)?;
         let mut unsaved = log::search::changes_after(&home.log(), mark.head.seq).map_err(in_log)?;
         if mark.head.seq == 0 && !log::verify::verify(&home.log(), log.head()).map_err(in_log)?.ok {
@@ -110,11 +111,26 @@ impl Ledger {
 
     /// Writes a record and returns its number. If this fails, the flow must be refused.
     pub(crate) fn record(&mut self, mut entry: Entry, content: &[u8]) -> Result<u64, String> {
+        self.mask(&mut entry);
+        self.pay_owed()?;
+        self.append(&entry, content)
+    }
+
+    fn mask(&self, entry: &mut Entry) {
         for words in [&mut entry.reason, &mut entry.tool].into_iter().flatten() {
             *words = text::clip(&self.masker.text(words), TEXT_BYTES).into();
         }
+    }
+
+    /// Makes the changes of all these entries last, or none.
+    pub(crate) fn commit_all(&mut self, entries: &mut [Entry]) -> Result<(), String> {
+        entries.iter_mut().for_each(|entry| self.mask(entry));
         self.pay_owed()?;
-        self.append(&entry, content)
+        let written = self.log.append_changes(entries, Time::now());
+        self.outcome(written)?;
+        self.unsaved.extend(entries.iter().filter_map(|entry| entry.change.clone()));
+        self.save();
+        Ok(())
     }
 
     /// Records something that has happened, and that cannot be refused.
@@ -148,7 +164,12 @@ impl Ledger {
     }
 
     fn append(&mut self, entry: &Entry, content: &[u8]) -> Result<u64, String> {
-        let written = self.log.append(entry, content, &self.masker, Time::now()).map_err(|error| {
+        let written = self.log.append(entry, content, &self.masker, Time::now());
+        self.outcome(written)
+    }
+
+    fn outcome<T>(&mut self, written: std::io::Result<T>) -> Result<T, String> {
+        let written = written.map_err(|error| {
             format!("the log cannot be written ({error}), and nothing happens unlogged; free some space in Quiver's folder")
         });
         self.log_trouble = written.as_ref().err().cloned();

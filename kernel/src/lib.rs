@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod asks;
+pub mod backup;
 mod clock;
 mod control;
 mod drawers;
@@ -19,6 +20,7 @@ mod outbox;
 mod outside;
 mod packages;
 mod plugin;
+mod retention;
 mod router;
 mod shared;
 mod store;
@@ -113,7 +115,10 @@ pub async fn run(mut config: Config, ready: impl FnOnce()) -> Result<(), Error> 
     let _too_large = on(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
 
     let mut canvas = Canvas::new(std::mem::take(&mut config.kinds));
-    let (ledger, changes) = Ledger::open(&home)?;
+    backup::finish(&home)
+        .map_err(|error| format!("cannot complete a restore in {}: {error}", home.path().display()))?;
+    let (mut ledger, changes) = Ledger::open(&home)?;
+    backup::log_restore(&home, &mut ledger);
     changes.into_iter().for_each(|change| canvas.apply(change));
     let (handle, prepared) = Handle::prepare();
     let shared = Arc::new(Shared::new(config, handle.clone())?);
@@ -131,6 +136,7 @@ pub async fn run(mut config: Config, ready: impl FnOnce()) -> Result<(), Error> 
         _ = interrupt.recv() => Ok(()),
         () = socket.serve(&shared) => Ok(()),
         failure = expire_arrows(&handle) => failure,
+        failure = retention::enforce(shared.clone()) => failure,
         failure = shared.keep_spawner() => failure,
         _ = &mut actor => Err("the policy actor ended, and nothing may run without it".into()),
     };

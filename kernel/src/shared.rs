@@ -20,7 +20,7 @@ use wire::{
     usage::{Meter, Prices},
 };
 
-use crate::{Config, logins::Logins, router::Handle, vault::Vault};
+use crate::{Config, logins::Logins, retention::Pruner, router::Handle, vault::Vault};
 
 pub(crate) struct Shared {
     pub(crate) home: Home,
@@ -38,6 +38,7 @@ pub(crate) struct Shared {
     pub(crate) router: Handle,
     pub(crate) vault: Vault,
     pub(crate) logins: Logins,
+    pub(crate) pruner: Pruner,
     spawner: watch::Sender<Spawner>,
     /// Keyed with a secret of this launch, which is never stored.
     token_maker: Hmac<Sha256>,
@@ -54,6 +55,7 @@ impl Shared {
             token_maker: Hmac::new_from_slice(&crate::random::<32>()?).map_err(|error| error.to_string())?,
             tokens_made: AtomicU64::new(0),
             logins: Logins::new(home.clone(), router.clone()),
+            pruner: Pruner::default(),
             home,
             ambient,
             network,

@@ -16,7 +16,7 @@ use wire::{canvas::Change, ids::CardId, record::Entry};
 use crate::log::Head;
 
 /// The version of the database, the log and the secrets file together.
-const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 1;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
@@ -104,11 +104,12 @@ impl Store {
                  CREATE TABLE facts (rank INTEGER, key TEXT, change TEXT NOT NULL, sum INTEGER, PRIMARY KEY (rank, key));
                  CREATE TABLE slots (card INTEGER, slot INTEGER, value BLOB NOT NULL, sum INTEGER, PRIMARY KEY (card, slot));
                  CREATE TABLE mark (id INTEGER PRIMARY KEY, value TEXT NOT NULL, sum INTEGER);
+                 CREATE TABLE drawers (owner TEXT, settings INTEGER, key TEXT, size INTEGER NOT NULL,
+                     value TEXT NOT NULL, sum INTEGER, PRIMARY KEY (owner, settings, key));
                  PRAGMA user_version = {FORMAT};
                  COMMIT;"
             ))?;
         }
-        db.execute_batch(crate::drawers::TABLE)?;
         Ok(Self(Mutex::new(db)))
     }
 
@@ -138,6 +139,8 @@ impl Store {
         const TOOLS: u8 = 3;
         const ARROW: u8 = 4;
         const BUDGET: u8 = 5;
+        const RETENTION: u8 = 6;
+        const PRUNED: u8 = 7;
         const MUTED: u8 = 9;
         let mut db = self.db();
         let batch = db.transaction()?;
@@ -158,6 +161,8 @@ impl Store {
                     forget(BUDGET, name.to_string()).and(forget(WORKSPACE, name.to_string()))
                 }
                 Change::PutBudget { workspace, .. } => put(BUDGET, workspace.to_string()),
+                Change::PutRetention(_) => put(RETENTION, String::new()),
+                Change::Prune(_) => put(PRUNED, String::new()),
                 Change::PutToolchain(toolchain) => put(TOOLCHAIN, toolchain.name.clone()),
                 Change::PutCard(card) => put(CARD, card.id.0.to_string()),
                 Change::RemoveCard(id) => {

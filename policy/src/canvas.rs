@@ -7,6 +7,7 @@ use std::{
 
 use wire::{
     canvas::{Arrow, Card, Change, Tool, Toolchain},
+    history::{Pruned, Retention},
     ids::{ArrowId, CardId, Name},
     kind::{Console, Gift, Kind, Runs, Tools},
     site::Rule,
@@ -23,8 +24,14 @@ pub struct Canvas {
     workspaces: BTreeMap<Name, HashMap<String, CardId>>,
     nodes: BTreeMap<CardId, Node>,
     arrows: BTreeMap<ArrowId, Arrow>,
+    /// The arrows that have a source.
+    derived: BTreeSet<ArrowId>,
+    /// The cards that have a tool, by its public name.
+    offers: HashMap<String, BTreeSet<CardId>>,
     toolchains: BTreeMap<String, Toolchain>,
     budgets: BTreeMap<Name, Budget>,
+    pub retention: Retention,
+    pub pruned: Option<Pruned>,
 }
 
 /// A card, with what the graph knows about it.
@@ -110,6 +117,10 @@ impl Canvas {
             arrows: BTreeMap::new(),
             toolchains: BTreeMap::new(),
             budgets: BTreeMap::new(),
+            derived: BTreeSet::new(),
+            offers: HashMap::new(),
+            retention: Retention::default(),
+            pruned: None,
         }
     }
 
@@ -133,13 +144,17 @@ impl Canvas {
             Change::PutArrow(arrow) => self.put_arrow(arrow),
             Change::RemoveArrow(id) => self.remove_arrow(id),
             Change::Pin { card, tools } => {
+                self.withdraw_offers(card);
                 if let Some(node) = self.nodes.get_mut(&card) {
                     node.tools.pin(&node.card, &node.kind, tools);
                 }
+                self.list_offers(card);
             }
             Change::Mute { card, hosts } => {
                 self.nodes.entry(card).and_modify(|node| node.muted = hosts);
             }
+            Change::PutRetention(retention) => self.retention = retention,
+            Change::Prune(pruned) => self.pruned = Some(pruned),
             Change::PutToolchain(toolchain) => {
                 drop(self.toolchains.insert(toolchain.name.clone(), toolchain))
             }
@@ -190,13 +205,34 @@ impl Canvas {
         self.workspaces.entry(card.workspace.clone()).or_default().insert(card.name.to_string(), card.id);
         let tools = Toolset::of(&kind);
         let (muted, gets, gives, returns) = Default::default();
-        self.nodes.insert(card.id, Node { card, kind, tools, muted, gets, gives, returns });
+        let id = card.id;
+        self.nodes.insert(id, Node { card, kind, tools, muted, gets, gives, returns });
+        self.list_offers(id);
+    }
+
+    fn list_offers(&mut self, card: CardId) {
+        for entry in self.nodes.get(&card).into_iter().flat_map(|node| node.tools.iter()) {
+            self.offers.entry(entry.public_name.clone()).or_default().insert(card);
+        }
+    }
+
+    fn withdraw_offers(&mut self, card: CardId) {
+        for entry in self.nodes.get(&card).into_iter().flat_map(|node| node.tools.iter()) {
+            if self
+                .offers
+                .get_mut(&entry.public_name)
+                .is_some_and(|cards| cards.remove(&card) && cards.is_empty())
+            {
+                self.offers.remove(&entry.public_name);
+            }
+        }
     }
 
     fn remove_card(&mut self, id: CardId) {
         for arrow in self.arrows_at(id).map(|arrow| arrow.id).collect::<Vec<_>>() {
             self.remove_arrow(arrow);
         }
+        self.withdraw_offers(id);
         if let Some(node) = self.nodes.remove(&id)
             && let Some(names) = self.workspaces.get_mut(&node.card.workspace)
         {
@@ -211,10 +247,16 @@ impl Canvas {
         }
         self.nodes.entry(arrow.from).and_modify(|from| _ = from.gets.insert(arrow.to, arrow.id));
         self.nodes.entry(arrow.to).and_modify(|to| _ = to.gives.insert(arrow.id));
+        if arrow.source.is_some() {
+            self.derived.insert(arrow.id);
+        } else {
+            self.derived.remove(&arrow.id);
+        }
         self.arrows.insert(arrow.id, arrow);
     }
 
     fn remove_arrow(&mut self, id: ArrowId) {
+        self.derived.remove(&id);
         if let Some(arrow) = self.arrows.remove(&id) {
             self.nodes.entry(arrow.from).and_modify(|from| _ = from.gets.remove(&arrow.to));
             self.nodes
@@ -265,6 +307,11 @@ impl Canvas {
         self.arrows.values()
     }
 
+    /// Those of them that have a source.
+    pub(crate) fn derived_arrows(&self) -> impl Iterator<Item = &Arrow> {
+        self.derived.iter().filter_map(|id| self.arrow(*id))
+    }
+
     pub fn arrow(&self, id: ArrowId) -> Option<&Arrow> {
         self.arrows.get(&id)
     }
@@ -292,6 +339,21 @@ impl Canvas {
         (node.gets.iter().chain(returns))
             .filter_map(|(giver, id)| Some((self.arrow(*id)?, self.node(*giver)?)))
             .filter(move |(arrow, _)| is_live(arrow, now))
+    }
+
+    /// The gifts from cards with a tool of this public name, and perhaps others. It goes through the shorter list.
+    pub(crate) fn gifts_with<'a>(
+        &'a self,
+        node: &'a Node,
+        tool: &str,
+        now: Time,
+    ) -> Vec<(&'a Arrow, &'a Node)> {
+        let Some(offers) = self.offers.get(tool) else { return Vec::new() };
+        if node.gets.len() <= offers.len() {
+            return self.gifts(node, now).collect();
+        }
+        let gift = |giver: &CardId| self.arrow_giving(node.card.id, *giver).zip(self.node(*giver));
+        offers.iter().filter_map(gift).filter(|(arrow, _)| is_live(arrow, now)).collect()
     }
 }
 

@@ -295,7 +295,7 @@ fn resolve<'a>(
     let offer = |node: &'a Node| Some((node, node.tools.by_public_name(tool)?));
     let fits =
         |(arrow, node): (&Arrow, &'a Node)| offer(node).filter(|(_, entry)| entry.is_within(&arrow.terms));
-    match canvas.gifts(caller, now).filter_map(fits).collect::<Vec<_>>()[..] {
+    match canvas.gifts_with(caller, tool, now).into_iter().filter_map(fits).collect::<Vec<_>>()[..] {
         [only] => Ok(only),
         // The call will be refused. This finds the likeliest card for the record to name.
         [] => (canvas.gifts(caller, now).find_map(|(_, node)| offer(node)))

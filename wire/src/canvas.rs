@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     credential::{Credential, Scope},
+    history::{Pruned, Retention},
     ids::{ArrowId, CardId, Name},
     plan::Limits,
     site::{Host, Rule},
@@ -236,4 +237,6 @@ pub enum Change {
         workspace: Name,
         budget: Option<Budget>,
     },
+    PutRetention(Retention),
+    Prune(Pruned),
 }

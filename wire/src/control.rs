@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     canvas::{Spec, Toolchain},
+    history::{Anchor, Keeping, LogHead, Retention},
     host::{Outcome, Stream},
     ids::{ArrowId, Name},
     site::Rule,
@@ -109,6 +110,9 @@ pub enum Request {
         wish: Wish,
         preview: bool,
     },
+    /// Answered with `Refusals`.
+    #[cfg_attr(test, ts(skip))]
+    ConnectAll(Vec<(CardRef, Name, Wish)>),
     Disconnect {
         from: CardRef,
         to: Name,
@@ -164,6 +168,18 @@ pub enum Request {
     /// Answered with any number of `Records`, then `Done`.
     Log(Query),
     Verify,
+    #[cfg_attr(test, ts(skip))]
+    VerifyAgainst(Anchor),
+    #[cfg_attr(test, ts(skip))]
+    Head,
+    /// Logs a backup. Answered with the `Head` at which its log ends.
+    #[cfg_attr(test, ts(skip))]
+    Backup {
+        secrets: bool,
+    },
+    /// Answered with `Keeping`, after any new setting has taken effect.
+    #[cfg_attr(test, ts(skip))]
+    Retention(Option<Retention>),
     Why {
         from: CardRef,
         to: Name,
@@ -306,6 +322,13 @@ pub enum Response {
     /// The payload is whole records, as JSON Lines.
     Records,
     Verified(Verified),
+    #[cfg_attr(test, ts(skip))]
+    Head(LogHead),
+    #[cfg_attr(test, ts(skip))]
+    Keeping(Keeping),
+    /// For each arrow, why it was not drawn if it was not.
+    #[cfg_attr(test, ts(skip))]
+    Refusals(Vec<Option<String>>),
     Past(Past),
     Why(Why),
     Reach(Reach),

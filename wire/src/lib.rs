@@ -10,6 +10,7 @@ pub mod control;
 pub mod credential;
 pub mod fetch;
 pub mod grant;
+pub mod history;
 pub mod home;
 pub mod host;
 pub mod ids;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     ask::Wanted,
     canvas::{Card, Package, Terms, Toolchain},
+    history::{Proven, Pruned},
     ids::{ArrowId, CardId, Name},
     kind::Gift,
     plan::{Confinement, Usage},
@@ -331,4 +332,7 @@ pub struct Verified {
     pub head: String,
     pub first_bad: Option<u64>,
     pub problem: Option<String>,
+    pub pruned: Option<Pruned>,
+    /// What the head that it was checked against proves.
+    pub proven: Option<Proven>,
 }

@@ -93,19 +93,22 @@ impl Process {
 }
 
 pub(crate) fn size(text: &str) -> Result<u64> {
+    Ok(bytes(text)
+        .filter(|bytes| *bytes >= 16 << 20)
+        .ok_or("write a size of 16M or more, as in 512M or 1.5G")?)
+}
+
+/// An amount with its unit, M or G.
+pub(crate) fn bytes(text: &str) -> Option<u64> {
     let upper = text.trim().to_ascii_uppercase();
     let digits = upper.trim_end_matches(|c: char| c.is_ascii_alphabetic());
     let unit = match upper[digits.len()..].trim_end_matches('B').trim_end_matches('I') {
         "M" => 1u64 << 20,
         "G" => 1 << 30,
-        _ => 0,
+        _ => return None,
     };
-    let bytes = digits.trim().parse::<f64>().map_or(0, |amount| (amount * unit as f64) as u64);
-    if (16 << 20..=1 << 44).contains(&bytes) {
-        Ok(bytes)
-    } else {
-        Err("write a size of 16M or more, as in 512M or 1.5G".into())
-    }
+    let amount = digits.trim().parse::<f64>().ok().filter(|amount| *amount >= 0.0)?;
+    Some((amount * unit as f64) as u64).filter(|bytes| *bytes <= 1 << 44)
 }
 
 #[cfg(test)]

@@ -1,10 +1,10 @@
 //! `quiver apply`: check all, show all, ask, and only then change.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use serde_json::json;
 use wire::{
-    control::{Request, Wish},
+    control::{Request, Response, Wish},
     home::Home,
     ids::Name,
     kind::Gift,
@@ -23,9 +23,12 @@ use crate::{
     Result,
     add::{draft::Draft, secrets},
     lifecycle, output,
-    session::Session,
+    session::{Session, unexpected},
     status, toolchains,
 };
+
+/// No call is routed while the kernel draws these.
+const ARROWS_AT_ONCE: usize = 500;
 
 #[derive(clap::Args)]
 pub(crate) struct Apply {
@@ -104,6 +107,11 @@ async fn carry_out(session: &Session, mut plan: Plan<'_>, values: Vec<Vec<String
     let mut to_restart: Vec<Name> = plan.restarts().into_iter().cloned().collect();
     let (mut cards, mut views): (Vec<_>, Vec<_>) = (plan.cards.drain(..).zip(values).collect(), Vec::new());
     cards.sort_by_key(|(new, _)| new.card.spec.program.is_some() || new.resolved.package.is_some());
+    // A server may need its folder in order to list the tools that an arrow names, so those come last.
+    let (tools, resources): (Vec<_>, Vec<_>) =
+        plan.arrows.into_iter().partition(|arrow| arrow.gift == Gift::Tools);
+    let mut by_gainer = BTreeMap::<_, Vec<_>>::new();
+    resources.into_iter().for_each(|arrow| by_gainer.entry(arrow.from.clone()).or_default().push(arrow));
     for (NewCard { mut card, at, resolved }, secrets) in cards {
         let _installed = match crate::server::Record::of(&card.spec) {
             Some(record) => Some(
@@ -115,10 +123,8 @@ async fn carry_out(session: &Session, mut plan: Plan<'_>, values: Vec<Vec<String
             None => None,
         };
         // With its plain folders and sites from the start, a program need not start twice.
-        let is_first = |arrow: &mut NewArrow| {
-            arrow.from == card.name && arrow.gift != Gift::Tools && is_plain(&arrow.wish)
-        };
-        let peers = plan.arrows.extract_if(.., is_first).map(|arrow| arrow.to).collect();
+        let own = by_gainer.entry(card.name.clone()).or_default();
+        let peers = own.extract_if(.., |arrow| is_plain(&arrow.wish)).map(|arrow| arrow.to).collect();
         let _held =
             resolved.package.as_ref().map(|(tree, _)| catalog::store::put(&home, tree)).transpose()?;
         let draft = Draft { secrets, peers, ..Draft::new(card.spec) };
@@ -128,7 +134,7 @@ async fn carry_out(session: &Session, mut plan: Plan<'_>, values: Vec<Vec<String
             arrow.gift == Gift::Folder
                 || arrow.gift == Gift::Site && (view.state != State::Ready || signers.contains(&arrow.to))
         };
-        if plan.arrows.iter().any(|arrow| arrow.from == view.name && lacks(arrow)) {
+        if own.iter().any(lacks) {
             to_restart.push(view.name);
         } else {
             views.push(view);
@@ -140,17 +146,14 @@ async fn carry_out(session: &Session, mut plan: Plan<'_>, values: Vec<Vec<String
         content::write(session, &card, arguments).await.map_err(unfinished)?;
     }
 
-    // A server may need its folder in order to list the tools that an arrow names.
-    let (tools, resources): (Vec<_>, Vec<_>) =
-        plan.arrows.into_iter().partition(|arrow| arrow.gift == Gift::Tools);
-    let mut faults = connect(session, resources).await;
+    let mut faults = connect(session, by_gainer.into_values().flatten().collect()).await?;
     for name in to_restart {
         views.push(lifecycle::restart(session, name).await?);
     }
     faults.extend(
         views.iter().filter_map(|view| status::check_started(session, view).err()).map(|why| why.to_string()),
     );
-    faults.extend(connect(session, tools).await);
+    faults.extend(connect(session, tools).await?);
     if faults.is_empty() { Ok(()) } else { Err(unfinished(faults.join("\n")).into()) }
 }
 
@@ -159,14 +162,20 @@ fn is_plain(wish: &Wish) -> bool {
 }
 
 /// Returns the refusals.
-async fn connect(session: &Session, arrows: Vec<NewArrow<'_>>) -> Vec<String> {
+async fn connect(session: &Session, arrows: Vec<NewArrow<'_>>) -> Result<Vec<String>> {
     let mut faults = Vec::new();
-    for NewArrow { from, to, at, mut wish, until, .. } in arrows {
-        wish.lasts = until.map(|until| Time::now().until(until)).or(wish.lasts);
-        let done = session.ask(Request::Connect { from: session.card(from), to, wish, preview: false }).await;
-        faults.extend(done.err().map(|why| at.fault("tools", why)));
+    for batch in arrows.chunks(ARROWS_AT_ONCE) {
+        let wishes = batch.iter().map(|NewArrow { from, to, wish, until, .. }| {
+            let lasts = until.map(|until| Time::now().until(until)).or(wish.lasts);
+            (session.card(from.clone()), to.clone(), Wish { lasts, ..wish.clone() })
+        });
+        let answer = session.ask(Request::ConnectAll(wishes.collect())).await.map_err(unfinished)?;
+        let Response::Refusals(refusals) = answer else { return Err(unexpected()) };
+        faults.extend(
+            batch.iter().zip(refusals).filter_map(|(arrow, why)| Some(arrow.at.fault("tools", why?))),
+        );
     }
-    faults
+    Ok(faults)
 }
 
 fn unfinished(why: impl std::fmt::Display) -> String {

@@ -16,6 +16,7 @@ use std::path::Path;
 pub(crate) use apply::Apply;
 pub(crate) use export::Export;
 use policy::Canvas;
+pub(crate) use preview::counted;
 use wire::{
     canvas::Change,
     control::{Request, Response},

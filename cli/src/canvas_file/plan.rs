@@ -37,6 +37,7 @@ pub(super) struct Plan<'a> {
     pub places: Vec<(CardRef, Place)>,
     pub warnings: Vec<String>,
     pub notes: Vec<String>,
+    new_names: BTreeSet<Name>,
     /// The highest id that is not taken.
     spare: u64,
 }
@@ -68,8 +69,9 @@ impl<'a> Plan<'a> {
         document: &Document,
         canvas: Canvas,
     ) -> Result<Self> {
-        let (cards, arrows, contents, places, warnings, notes) = Default::default();
-        let mut plan = Self { canvas, cards, arrows, contents, places, warnings, notes, spare: u64::MAX };
+        let (cards, arrows, contents, places, warnings, notes, new_names) = Default::default();
+        let mut plan =
+            Self { canvas, cards, arrows, contents, places, warnings, notes, new_names, spare: u64::MAX };
         let (mut names, mut pairs) = (BTreeSet::new(), BTreeSet::new());
         for (index, card) in document.card.iter().enumerate() {
             let at = source.card(index);
@@ -104,7 +106,7 @@ impl<'a> Plan<'a> {
     }
 
     pub(super) fn is_new(&self, name: &Name) -> bool {
-        self.cards.iter().any(|new| new.card.name == *name)
+        self.new_names.contains(name)
     }
 
     /// The cards that were there, and get a folder only by starting again.
@@ -147,6 +149,7 @@ impl<'a> Plan<'a> {
         self.warnings.append(&mut resolved.warnings);
         self.canvas.apply(Change::PutCard(card.clone().into()));
         let id = card.id;
+        self.new_names.insert(card.name.clone());
         self.cards.push(NewCard { card, at, resolved });
         Ok(id)
     }
@@ -261,11 +264,11 @@ impl<'a> Plan<'a> {
             new.lends = reach::through(&self.canvas, arrow, now);
         }
         let gainers: BTreeSet<_> = drawn.iter().map(|arrow| arrow.from).collect();
+        let names: BTreeSet<_> = self.arrows.iter().map(|new| &new.from).collect();
         let workspace = gainers.first().and_then(|id| self.canvas.node(*id)).map(|node| &node.card.workspace);
         for node in workspace.into_iter().flat_map(|workspace| self.canvas.nodes_in(workspace)) {
             let reach = reach::reach(&self.canvas, node, &Default::default(), now);
-            let gains =
-                |step: &Reached| self.arrows.iter().any(|new| new.from == step.card && !step.shared_folder);
+            let gains = |step: &Reached| names.contains(&step.card) && !step.shared_folder;
             if gainers.contains(&node.card.id) || reach.reaches.iter().any(gains) {
                 self.warnings.extend(reach.warnings);
             }
@@ -274,9 +277,9 @@ impl<'a> Plan<'a> {
 
     /// A card that has a place keeps it. A file that is new to a workspace goes below what is there.
     fn place(&mut self, session: &Session, document: &Document, there: &[CardView]) {
-        let placed = |card: &format::Card| {
-            there.iter().any(|view| view.name.as_str() == card.name && view.place.is_some())
-        };
+        let names: BTreeSet<_> =
+            there.iter().filter(|view| view.place.is_some()).map(|view| view.name.as_str()).collect();
+        let placed = |card: &format::Card| names.contains(card.name.as_str());
         let unplaced = document.card.iter().filter(|card| !placed(card));
         let places =
             unplaced.filter_map(|card| Some((session.card(card.name.parse().ok()?), card.place?.into())));

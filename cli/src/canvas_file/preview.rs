@@ -14,7 +14,7 @@ use wire::{
 use super::{describe::url, plan::Plan};
 use crate::output;
 
-pub(super) fn counted(cards: usize, arrows: usize) -> String {
+pub(crate) fn counted(cards: usize, arrows: usize) -> String {
     let some = |count, thing| format!("{count} {thing}{}", if count == 1 { "" } else { "s" });
     format!("{} and {}", some(cards, "card"), some(arrows, "arrow"))
 }

@@ -1,9 +1,11 @@
 //! `quiver log` and `ls --at`.
 
 pub(crate) mod csv;
+pub(crate) mod history;
 
 use wire::{
     control::{Query, Request, Response},
+    history::{Anchor, Pruned},
     ids::{ArrowId, Name},
     record::{Record, Verdict},
     text,
@@ -69,7 +71,15 @@ pub(crate) struct Log {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Check the whole hash chain, and name the first bad record
-    Verify,
+    Verify {
+        /// Also check that the log has only grown since `quiver log head` printed this
+        #[arg(long)]
+        head: Option<Anchor>,
+    },
+    /// Print one line that stands for the whole log so far, to keep where this machine cannot change it
+    Head,
+    /// Show or set how much of the log is kept. Changes of authority always are
+    Retention(history::Setting),
     /// Show one record, with its content
     Show { seq: u64 },
 }
@@ -85,7 +95,9 @@ impl Log {
         }
         let as_csv = self.csv;
         let (query, needed) = match self.action {
-            Some(Action::Verify) => return verify(session).await,
+            Some(Action::Verify { head }) => return history::verify(session, head).await,
+            Some(Action::Head) => return history::head(session).await,
+            Some(Action::Retention(setting)) => return setting.run(session).await,
             Some(Action::Show { seq }) => (Query { content: true, ..Query::one(seq) }, Some(seq)),
             None => (self.query(session).await?, None),
         };
@@ -93,12 +105,21 @@ impl Log {
         if as_csv {
             output::write(csv::HEADING.as_bytes());
         }
-        let mut response = client.ask(Request::Log(query)).await?;
+        // What is followed has no end, at which to say this.
+        if query.follow {
+            tell_of_pruning(session, |pruned| history::misses(pruned, &query, u64::MAX, None)).await?;
+        }
+        let (mut response, mut count, mut first) = (client.ask(Request::Log(query.clone())).await?, 0, None);
         if let (Some(seq), Response::Done) = (needed, &response.header) {
-            return Err(format!("there is no record {seq}; `quiver log --last 1` shows the newest").into());
+            let pruned = history::keeping(session, None).await?.pruned;
+            let why = pruned.filter(|pruned| (1..=pruned.head.seq).contains(&seq)).map(|it| it.to_string());
+            let why = why.unwrap_or("`quiver log --last 1` shows the newest".into());
+            return Err(format!("there is no record {seq}; {why}").into());
         }
         while let Response::Records = response.header {
             let lines = str::from_utf8(&response.payload)?;
+            count += lines.lines().count() as u64;
+            first = first.or_else(|| parse(lines).next().map(|record| record.seq));
             if session.json {
                 output::json(lines);
             } else {
@@ -106,6 +127,9 @@ impl Log {
                 output::write(text.as_bytes());
             }
             response = client.next().await?;
+        }
+        if needed.is_none() && !query.follow {
+            tell_of_pruning(session, |pruned| history::misses(pruned, &query, count, first)).await?;
         }
         Ok(())
     }
@@ -134,6 +158,13 @@ impl Log {
             follow,
         })
     }
+}
+
+async fn tell_of_pruning(session: &Session, matters: impl FnOnce(&Pruned) -> bool) -> Result<()> {
+    if let Some(pruned) = history::keeping(session, None).await?.pruned.filter(matters) {
+        output::warn(format_args!("note: {pruned}"));
+    }
+    Ok(())
 }
 
 async fn find_arrow(session: &Session, words: &str) -> Result<ArrowId> {
@@ -169,24 +200,6 @@ fn describe(Record { seq, time, entry, size, content, .. }: Record) -> String {
     );
     line.extend(entry.reason.map(|reason| format!(": {reason}")));
     format!("{}\n{}", text::visible(&line), output::quoted("       | ", &content.unwrap_or_default()))
-}
-
-async fn verify(session: &Session) -> Result<()> {
-    let Response::Verified(verified) = session.ask(Request::Verify).await? else { return Err(unexpected()) };
-    session.show(&verified, || {
-        if verified.ok {
-            output::line(format_args!(
-                "the log is sound: {} records, ending in {}",
-                verified.records, verified.head
-            ));
-        }
-    })?;
-    match verified.first_bad.zip(verified.problem) {
-        Some((seq, problem)) => {
-            Err(format!("record {seq} is bad: {problem}. Those before it are sound; keep a copy of the log folder as evidence").into())
-        }
-        None => Ok(()),
-    }
 }
 
 /// Lists a workspace as it was just after a record.

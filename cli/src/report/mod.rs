@@ -12,6 +12,7 @@ use kernel::Traces;
 use wire::{
     canvas::{CLI, Card, UNFINISHED},
     control::{Query, Request, Response},
+    history::Pruned,
     home::Home,
     ids::Name,
     record::Record,
@@ -66,6 +67,8 @@ impl Report {
         }
         each_record(session, Query { since, until, content: true, ..own }, |record| account.take(record))
             .await?;
+        // The log may have been pruned while it was read.
+        account.chain.pruned = crate::records::history::keeping(session, None).await?.pruned;
         let home = Home::find()?;
         account.finish(&home);
         account.unknown = unknown::of(&account, &home);
@@ -74,6 +77,13 @@ impl Report {
             return Ok(());
         }
         session.show(&account, || text::print(&account, &now))
+    }
+}
+
+impl Account {
+    /// The pruning that reaches into the span, if one does.
+    fn pruned(&self) -> Option<&Pruned> {
+        self.chain.pruned.as_ref().filter(|pruned| self.since.is_none_or(|since| since <= pruned.until))
     }
 }
 
@@ -101,7 +111,9 @@ fn summary(account: &Account, now: &ZonedDateTime) -> [String; 2] {
         }
         None => format!("The log's chain is sound: {} records, ending in {}.", chain.records, chain.head),
     };
-    [format!("From {since} to {until}. Times are in {}.", when::zone(now)), status]
+    let pruned =
+        account.pruned().map(|pruned| format!(" The span is INCOMPLETE: {pruned}.")).unwrap_or_default();
+    [format!("From {since} to {until}. Times are in {}.", when::zone(now)), status + &pruned]
 }
 
 /// The kernel keeps track of the files of agents and terminals.

@@ -23,7 +23,9 @@ pub(super) fn of(account: &Account, home: &Home) -> Vec<Unknown> {
         "Each part has at most {ROWS} rows, and {} are left out. Choose a shorter span.",
         account.left_out
     );
+    let pruned = account.pruned().map(|pruned| format!("This span is not complete: {pruned}."));
     let all = [
+        ("pruned", pruned.is_some(), pruned.as_deref().unwrap_or_default()),
         (
             "unconfined",
             !account.is_confined,

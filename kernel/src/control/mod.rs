@@ -180,6 +180,11 @@ impl Session {
             Request::Connect { from, to, wish, preview } => {
                 Response::Connected(cards::connect(&shared, from, to, wish, preview).await?)
             }
+            Request::ConnectAll(wishes) => {
+                let (refusals, effects) = shared.router.with(|router| router.connect_all(wishes)).await?;
+                effects.settled().await;
+                Response::Refusals(refusals)
+            }
             Request::Disconnect { from, to } => self.edit(move |router| router.disconnect(&from, to)).await?,
             Request::PutToolchain(toolchain) => self.edit(|router| router.put_toolchain(toolchain)).await?,
             Request::Endpoint { card, renew } => {
@@ -222,7 +227,13 @@ impl Session {
             Request::Budget { workspace, budget } => {
                 self.edit(move |router| router.set_budget(workspace, budget)).await?
             }
-            Request::Verify => Response::Verified(records::verify(&shared).await?),
+            Request::Verify => Response::Verified(records::verify(&shared, None).await?),
+            Request::VerifyAgainst(anchor) => {
+                Response::Verified(records::verify(&shared, Some(anchor)).await?)
+            }
+            Request::Head => Response::Head(records::head(&shared).await?),
+            Request::Backup { secrets } => Response::Head(records::backup(&shared, secrets).await?),
+            Request::Retention(new) => Response::Keeping(crate::retention::keeping(&shared, new).await?),
             Request::Why { from, to } => {
                 let why = shared.router.with(move |router| {
                     let (from, to) = edit::find_both(&router.canvas, &from, to)?;

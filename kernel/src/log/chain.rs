@@ -3,7 +3,10 @@
 //! A line is a JSON object whose last field is `hash`: the SHA-256 of all the bytes before `,"hash"`. Those
 //! include `prev`, the hash of the line before.
 
-use serde::{Deserialize, Serialize};
+use std::sync::LazyLock;
+
+use memchr::memmem::FinderRev;
+use serde::{Deserialize, Serialize, de::value::StrDeserializer};
 use sha2::{Digest, Sha256};
 use wire::{
     record::{Entry, Kept, Record},
@@ -11,7 +14,7 @@ use wire::{
 };
 
 const HASH_FIELD: &[u8] = br#","hash":""#;
-const TIME_BYTES: usize = "2000-01-01T00:00:00.000Z".len();
+pub(super) const TIME_BYTES: usize = "2000-01-01T00:00:00.000Z".len();
 const LINE_END: &[u8] = b"\"}\n";
 
 /// The last record of a chain.
@@ -64,8 +67,26 @@ pub(super) fn unseal(line: &[u8]) -> Option<Record> {
 
 /// The number and the time with which a line starts, read without parsing the rest.
 pub(super) fn start_of(line: &[u8]) -> Option<(u64, &[u8])> {
+    split(line).map(|(seq, time, _)| (seq, &time[..]))
+}
+
+/// The same, with the fields that follow.
+pub(super) fn split(line: &[u8]) -> Option<(u64, &[u8; TIME_BYTES], &[u8])> {
     let (seq, rest) = number(line.strip_prefix(br#"{"seq":"#)?)?;
-    Some((seq, rest.strip_prefix(br#","time":""#)?.get(..TIME_BYTES)?))
+    let (time, rest) = rest.strip_prefix(br#","time":""#)?.split_first_chunk()?;
+    Some((seq, time, rest.get(2..)?))
+}
+
+pub(super) fn time(text: &[u8]) -> Option<Time> {
+    Time::deserialize(StrDeserializer::<serde_json::Error>::new(str::from_utf8(text).ok()?)).ok()
+}
+
+/// Where the line's content is, without its hash.
+pub(super) fn kept(line: &[u8]) -> Option<Kept> {
+    static FIELD: LazyLock<FinderRev<'static>> = LazyLock::new(|| FinderRev::new(br#","kept":{"at":"#));
+    let (at, rest) = number(&line[FIELD.rfind(line)? + FIELD.needle().len()..])?;
+    let (len, _) = number(rest.strip_prefix(br#","len":"#)?)?;
+    Some(Kept { at, len, sha256: None })
 }
 
 /// The line's number, if it holds a change of authority. Inside a string the quotes would be escaped.

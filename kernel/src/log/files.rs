@@ -1,4 +1,5 @@
 //! The log's files. A segment is named after its first record: `SEQ.jsonl` is chain, `SEQ.content` is content.
+//! Segment 0 has what is left of the pruned records.
 
 use std::{
     cell::OnceCell,
@@ -7,9 +8,16 @@ use std::{
     ops::ControlFlow,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
+    time::{Duration, Instant},
 };
 
 use wire::record::Kept;
+
+use super::chain as line;
+
+pub(super) const LASTING: u64 = 0;
+/// How long pruning waits for those who read the log.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// A place between two lines.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -23,6 +31,30 @@ pub(crate) struct Position {
 pub(super) struct Span {
     pub(super) start: Position,
     pub(super) len: u64,
+}
+
+impl Span {
+    pub(super) fn end(self) -> Position {
+        Position { offset: self.start.offset.saturating_add(self.len), ..self.start }
+    }
+}
+
+/// While the returned file is open, no segment is replaced or deleted.
+pub(crate) fn hold(folder: &Path) -> io::Result<File> {
+    let file = File::open(folder)?;
+    file.lock_shared().map(|()| file)
+}
+
+/// While the returned file is open, nobody else holds the log.
+pub(crate) fn hold_alone(folder: &Path) -> io::Result<File> {
+    let (file, began) = (File::open(folder)?, Instant::now());
+    while file.try_lock().is_err() {
+        if began.elapsed() > PATIENCE {
+            return Err(io::Error::other("a query or a backup is still reading it"));
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    Ok(file)
 }
 
 pub(super) fn chain(folder: &Path, segment: u64) -> PathBuf {
@@ -76,6 +108,37 @@ pub(super) fn read(
         line.clear();
     }
     Ok(at)
+}
+
+/// The files that make the log up to a record, and how much of each.
+pub(crate) fn up_to(folder: &Path, seq: u64) -> io::Result<Vec<(PathBuf, u64)>> {
+    let mut spans = spans_from(folder, Position::default())?;
+    spans.retain(|span| span.start.segment <= seq);
+    if let Some(last) = spans.last_mut() {
+        last.len = after(folder, *last, seq)?.offset;
+    }
+    let both = |Span { start, len }| {
+        [(chain(folder, start.segment), len), (content(folder, start.segment), u64::MAX)]
+    };
+    Ok(spans.into_iter().flat_map(both).filter(|(path, _)| path.exists()).collect())
+}
+
+/// The position after a record, or at the end of the span if that does not have it.
+pub(super) fn after(folder: &Path, span: Span, seq: u64) -> io::Result<Position> {
+    read(folder, span, |text| match line::start_of(text) {
+        Some((found, _)) if found == seq => ControlFlow::Break(()),
+        _ => ControlFlow::Continue(()),
+    })
+}
+
+/// Where the first content of these records is.
+pub(super) fn content_start(folder: &Path, span: Span) -> io::Result<Option<u64>> {
+    let mut start = None;
+    read(folder, span, |text| {
+        start = line::kept(text).map(|kept| kept.at);
+        if start.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    })?;
+    Ok(start)
 }
 
 /// One segment's kept content. It is read ahead, since records are visited in order.

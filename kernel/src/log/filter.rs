@@ -7,7 +7,7 @@ use memchr::memmem::{Finder, FinderRev};
 use wire::{
     control::Query,
     json::quote,
-    record::{Entry, Kept, Record, Verdict},
+    record::{Entry, Record, Verdict},
 };
 
 use super::{chain, files::Contents};
@@ -24,7 +24,6 @@ pub(crate) struct Filter {
     text: Option<AhoCorasick>,
     /// Where a line's own words end, and its numbers and hashes start.
     size_field: FinderRev<'static>,
-    kept_field: Finder<'static>,
 }
 
 impl Filter {
@@ -52,7 +51,6 @@ impl Filter {
             times: [query.since, query.until].map(|time| time.map(|time| time.to_string())),
             text: query.text.as_ref().filter(|text| !text.is_empty()).map(search).transpose()?,
             size_field: FinderRev::new(br#","size":"#),
-            kept_field: Finder::new(br#","kept":"#),
             query,
         })
     }
@@ -81,8 +79,7 @@ impl Filter {
         let mut unmet_text = None;
         if let Some(text) = &self.text {
             let (words, numbers) = line.split_at(self.size_field.rfind(line)?);
-            if !self
-                .kept(numbers)
+            if !chain::kept(numbers)
                 .and_then(|kept| contents.get(&kept))
                 .is_some_and(|kept| text.is_match(kept))
             {
@@ -91,13 +88,6 @@ impl Filter {
         }
         let record: Record = serde_json::from_slice(line).ok()?;
         (self.fits(&record) && unmet_text.is_none_or(|text| mentions(&record.entry, text))).then_some(record)
-    }
-
-    fn kept(&self, numbers: &[u8]) -> Option<Kept> {
-        let rest = &numbers[self.kept_field.find(numbers)? + self.kept_field.needle().len()..];
-        let (at, rest) = chain::number(rest.strip_prefix(br#"{"at":"#)?)?;
-        let (len, _) = chain::number(rest.strip_prefix(br#","len":"#)?)?;
-        Some(Kept { at, len, sha256: None })
     }
 
     fn fits(&self, Record { entry, .. }: &Record) -> bool {

@@ -3,10 +3,14 @@
 //! A record is written with one system call, so it survives a killed process. Another thread brings it to
 //! the disk and into the index soon after.
 
+mod batch;
 mod chain;
-mod files;
+pub(crate) mod excess;
+pub(crate) mod files;
 mod filter;
 mod index;
+pub(crate) mod prune;
+mod run;
 pub(crate) mod search;
 #[cfg(test)]
 mod tests;
@@ -57,7 +61,7 @@ struct Segment {
     content: File,
     /// The flusher has been told, and has not flushed yet.
     dirty: AtomicBool,
-    /// The file was replaced, deleted or damaged, so the next record starts a new one.
+    /// The file was replaced, deleted or damaged, or is being pruned, so the next record starts a new one.
     spoilt: AtomicBool,
 }
 
@@ -73,7 +77,7 @@ impl Segment {
     fn flush(&self) -> io::Result<()> {
         self.content.sync_data()?;
         self.chain.sync_data()?;
-        if self.chain.metadata()?.nlink() == 0 {
+        if self.chain.metadata()?.nlink() == 0 && !self.spoilt.load(Relaxed) {
             Err(io::Error::other("its file was deleted"))
         } else {
             Ok(())
@@ -137,12 +141,7 @@ impl Log {
         time: Time,
     ) -> io::Result<u64> {
         let seq = self.head.seq + 1;
-        if self.chain_len + self.content_len >= SEGMENT_BYTES || self.segment.spoilt.load(Relaxed) {
-            // The new segment must not reach the disk before the end of the old one.
-            let _ = self.sync_chain();
-            self.segment = Segment::open(&self.folder, seq)?;
-            (self.chain_len, self.content_len) = (0, 0);
-        }
+        self.open_next_if_due()?;
         let start = masker.start_of(content, KEPT_BYTES);
         let kept = (!start.is_empty()).then(|| Kept {
             at: self.content_len,
@@ -152,8 +151,21 @@ impl Log {
         let (size, sha256) = (content.len() as u64, &chain::sha256(content));
         let (line, head) =
             chain::Unsealed { seq, time, entry, size, sha256, kept, prev: &self.head.hash }.seal()?;
+        self.put(&line, &start, entry.change.is_some(), head).map(|()| seq)
+    }
 
-        if let Err(error) = self.write(&line, &start, entry.change.is_some()) {
+    fn open_next_if_due(&mut self) -> io::Result<()> {
+        if self.chain_len + self.content_len >= SEGMENT_BYTES || self.segment.spoilt.load(Relaxed) {
+            // The new segment must not reach the disk before the end of the old one.
+            let _ = self.sync_chain();
+            self.segment = Segment::open(&self.folder, self.head.seq + 1)?;
+            (self.chain_len, self.content_len) = (0, 0);
+        }
+        Ok(())
+    }
+
+    fn put(&mut self, line: &[u8], start: &[u8], sync: bool, head: Head) -> io::Result<()> {
+        if let Err(error) = self.write(line, start, sync) {
             if self.segment.chain.set_len(self.chain_len).is_err() {
                 self.segment.spoilt.store(true, Relaxed);
             }
@@ -166,7 +178,7 @@ impl Log {
             let _ = self.flusher.send(self.segment.clone());
         }
         self.written.send_replace(());
-        Ok(seq)
+        Ok(())
     }
 
     fn write(&self, line: &[u8], content: &[u8], sync: bool) -> io::Result<()> {

@@ -22,9 +22,9 @@ pub(crate) struct Search<'a> {
 impl Search<'_> {
     /// Gives each matching record to `found` as a line, oldest first. Returns where to go on from.
     pub(crate) fn run(&self, found: impl FnMut(&[u8])) -> io::Result<Position> {
-        let query = &self.filter.query;
+        let (_hold, query) = (files::hold(self.folder)?, &self.filter.query);
         let (mut spans, indexed) = index::find(self.folder, query);
-        spans.extend(files::spans_from(self.folder, indexed)?);
+        spans.extend(unindexed(self.folder, indexed, query.after.unwrap_or(0))?);
         let mut skip = 0;
         if let Some(last) = query.last {
             let (mut count, mut fruitful) = (0, Vec::new());
@@ -48,9 +48,26 @@ impl Search<'_> {
         Ok(self.deliver(&spans, skip, found)?.unwrap_or(indexed))
     }
 
-    /// The same for the records that were written after a position.
-    pub(crate) fn resume(&self, from: Position, found: impl FnMut(&[u8])) -> io::Result<Position> {
-        Ok(self.deliver(&files::spans_from(self.folder, from)?, 0, found)?.unwrap_or(from))
+    /// The same for the records that were written after a position. If pruning has taken its segment, those after
+    /// record `seen`.
+    pub(crate) fn resume(
+        &self,
+        from: Position,
+        seen: u64,
+        mut found: impl FnMut(&[u8]),
+    ) -> io::Result<Position> {
+        let _hold = files::hold(self.folder)?;
+        let spans = files::spans_from(self.folder, from)?;
+        let end = if spans.first().is_some_and(|span| span.start == from) {
+            self.deliver(&spans, 0, found)?
+        } else {
+            self.deliver(&unindexed(self.folder, Position::default(), seen)?, 0, |line| {
+                if seq_of(line).is_some_and(|seq| seq > seen) {
+                    found(line);
+                }
+            })?
+        };
+        Ok(end.unwrap_or(from))
     }
 
     fn deliver(
@@ -103,27 +120,56 @@ impl Search<'_> {
     }
 }
 
+pub(crate) fn seq_of(line: &[u8]) -> Option<u64> {
+    chain::start_of(line).map(|(seq, _)| seq)
+}
+
+/// The log from a position, without the segments that end by record `after`.
+fn unindexed(folder: &Path, from: Position, after: u64) -> io::Result<Vec<Span>> {
+    let mut spans = files::spans_from(folder, from)?;
+    spans.drain(..spans.iter().rposition(|span| span.start.segment <= after).unwrap_or(0));
+    Ok(spans)
+}
+
 /// The record with this number, unless it is missing or damaged.
 pub(crate) fn record(folder: &Path, seq: u64) -> io::Result<Option<Record>> {
-    let (filter, mut record) = (Filter::new(Query::one(seq))?, None);
+    one(folder, Query::one(seq))
+}
+
+/// The same for a query that has at most one.
+pub(crate) fn one(folder: &Path, query: Query) -> io::Result<Option<Record>> {
+    let (filter, mut record) = (Filter::new(query)?, None);
     Search { folder, filter: &filter, is_wanted: &|| true }.run(|line| record = chain::unseal(line))?;
     Ok(record)
 }
 
-/// The changes of authority after record `after`, up to record `end`. One whose record is damaged is that
-/// record's number.
-pub(crate) fn changes(folder: &Path, after: u64, end: u64) -> io::Result<Vec<Result<Change, u64>>> {
+/// Visits the lines that hold a change of authority after record `after`, up to record `end`.
+pub(super) fn each_change(
+    folder: &Path,
+    after: u64,
+    end: u64,
+    mut visit: impl FnMut(u64, &[u8]),
+) -> io::Result<()> {
+    let _hold = files::hold(folder)?;
     let (mut spans, indexed) = index::changes(folder, after, end);
-    spans.extend(files::spans_from(folder, indexed)?);
-    let mut changes = Vec::new();
+    spans.extend(unindexed(folder, indexed, after)?);
     for span in spans {
         files::read(folder, span, |line| {
             if let Some(seq) = chain::changing(line).filter(|seq| *seq > after && *seq <= end) {
-                changes.push(chain::unseal(line).and_then(|record| record.entry.change).ok_or(seq));
+                visit(seq, line);
             }
             ControlFlow::Continue(())
         })?;
     }
+    Ok(())
+}
+
+/// Those changes. One whose record is damaged is that record's number.
+pub(crate) fn changes(folder: &Path, after: u64, end: u64) -> io::Result<Vec<Result<Change, u64>>> {
+    let mut changes = Vec::new();
+    each_change(folder, after, end, |seq, line| {
+        changes.push(chain::unseal(line).and_then(|record| record.entry.change).ok_or(seq))
+    })?;
     Ok(changes)
 }
 

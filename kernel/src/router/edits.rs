@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use policy::{decide::Party, delegate, edit, reach};
+use policy::{Canvas, decide::Party, delegate, edit, reach};
 use tokio::sync::oneshot;
 use wire::{
     ask::Wanted,
@@ -66,6 +66,42 @@ impl Effects {
     }
 }
 
+/// The cards that must hear of some changes, by what may differ for them.
+#[derive(Default)]
+struct Touched {
+    specs: BTreeSet<CardId>,
+    views: BTreeSet<CardId>,
+    plans: BTreeSet<CardId>,
+}
+
+impl Touched {
+    /// `canvas` does not have the change yet.
+    fn add(&mut self, canvas: &Canvas, change: &Change) {
+        match change {
+            Change::PutCard(card) => {
+                // Those who hold an arrow to it have a copy of its files.
+                let is_copied =
+                    canvas.kind(&card.kind).is_some_and(|kind| matches!(kind.runs, Runs::Reader(_)));
+                canvas.arrows_at(card.id).for_each(|arrow| self.ends(arrow, is_copied));
+                self.specs.insert(card.id);
+                self.plans.extend((!is_copied).then_some(card.id));
+            }
+            Change::Pin { card, .. } => canvas.arrows_at(*card).for_each(|arrow| self.ends(arrow, false)),
+            Change::PutArrow(arrow) => self.ends(arrow, true),
+            Change::RemoveArrow(id) => canvas.arrow(*id).into_iter().for_each(|arrow| self.ends(arrow, true)),
+            Change::PutToolchain(_) => {
+                self.plans.extend(canvas.nodes().filter(|node| node.kind.toolchains).map(|node| node.card.id))
+            }
+            _ => {}
+        }
+    }
+
+    fn ends(&mut self, arrow: &Arrow, changes_plan: bool) {
+        self.views.extend([arrow.from, arrow.to]);
+        self.plans.extend(changes_plan.then_some(arrow.from));
+    }
+}
+
 /// Who adds a card.
 pub(crate) enum Origin {
     User,
@@ -75,7 +111,7 @@ pub(crate) enum Origin {
 }
 
 impl Router {
-    pub(super) fn commit(&mut self, entry: Entry, change: Change) -> Result<Effects, String> {
+    pub(crate) fn commit(&mut self, entry: Entry, change: Change) -> Result<Effects, String> {
         let is_arrow = matches!(change, Change::PutArrow(_) | Change::RemoveArrow(_));
         let mut effects = self.apply(entry, change)?;
         if is_arrow {
@@ -88,33 +124,23 @@ impl Router {
     pub(super) fn apply(&mut self, entry: Entry, change: Change) -> Result<Effects, String> {
         self.ledger.commit(Entry { change: Some(change.clone()), ..entry })?;
         let is_at_risk = self.ledger.would_forget() && tombstones::put(&self.shared.home, &change).is_err();
-        let affected: Vec<CardId> = match &change {
-            // Those who hold an arrow to it have a copy of its files.
-            Change::PutCard(card)
-                if self.canvas.kind(&card.kind).is_some_and(|kind| matches!(kind.runs, Runs::Reader(_))) =>
-            {
-                self.canvas.arrows_at(card.id).map(|arrow| arrow.from).collect()
-            }
-            Change::PutCard(card) => vec![card.id],
-            Change::PutArrow(arrow) => vec![arrow.from],
-            Change::RemoveArrow(id) => self.canvas.arrow(*id).map(|arrow| arrow.from).into_iter().collect(),
-            Change::PutToolchain(_) => {
-                self.canvas.nodes().filter(|node| node.kind.toolchains).map(|node| node.card.id).collect()
-            }
-            _ => Vec::new(),
-        };
-        let ends = |arrow: &Arrow| [arrow.from, arrow.to];
-        let (own, onlookers): (_, BTreeSet<_>) = match &change {
-            Change::PutCard(card) => (Some(card.id), self.canvas.arrows_at(card.id).flat_map(ends).collect()),
-            Change::Pin { card, .. } => (None, self.canvas.arrows_at(*card).flat_map(ends).collect()),
-            Change::PutArrow(arrow) => (None, ends(arrow).into()),
-            Change::RemoveArrow(id) => (None, self.canvas.arrow(*id).into_iter().flat_map(ends).collect()),
-            _ => Default::default(),
-        };
-        if let Change::PutArrow(Arrow { terms, .. }) = &change {
-            self.wake_by(terms.until);
+        let mut effects = self.enact([change]);
+        if is_at_risk {
+            effects.say("this is in force, but could not be stored: free some space before the kernel stops, or it is undone");
         }
-        self.canvas.apply(change);
+        Ok(effects)
+    }
+
+    /// Puts changes that are recorded into force.
+    pub(super) fn enact(&mut self, changes: impl IntoIterator<Item = Change>) -> Effects {
+        let mut touched = Touched::default();
+        for change in changes {
+            touched.add(&self.canvas, &change);
+            if let Change::PutArrow(Arrow { terms, .. }) = &change {
+                self.wake_by(terms.until);
+            }
+            self.canvas.apply(change);
+        }
         self.mark_changed();
 
         let mut effects = Effects::default();
@@ -122,15 +148,12 @@ impl Router {
         self.review_tunnels(&mut effects);
         self.review_questions();
         self.review_listeners();
-        own.inspect(|card| self.send_own(*card));
-        onlookers.into_iter().for_each(|card| self.send_view(card));
-        for card in affected {
+        touched.specs.into_iter().for_each(|card| self.send_own(card));
+        touched.views.into_iter().for_each(|card| self.send_view(card));
+        for card in touched.plans {
             self.order(card, Order::Review(effects.ticket()));
         }
-        if is_at_risk {
-            effects.say("this is in force, but could not be stored: free some space before the kernel stops, or it is undone");
-        }
-        Ok(effects)
+        effects
     }
 
     /// Has [`Self::expire`] run at this time, if not sooner.

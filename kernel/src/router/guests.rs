@@ -65,17 +65,19 @@ impl Router {
     pub(super) fn on_listen(&mut self, card: CardId, mut to: Vec<CardId>) {
         to.truncate(limits::CALLS_IN_FLIGHT);
         self.cards.entry(card).and_modify(|presence| presence.listens = to);
+        self.listeners.insert(card);
         self.review_listeners();
     }
 
     /// Tells each host whether its output is wanted, when that changes.
     pub(super) fn review_listeners(&mut self) {
+        self.listeners.retain(|guest| self.cards.get(guest).is_some_and(|it| !it.listens.is_empty()));
         let may_hear = |guest: CardId, other: CardId| {
             let (guest, other) = (self.canvas.node(guest)?, self.canvas.node(other)?);
             decide::notice(&self.canvas, guest, other, Topic::Output, Time::now())
         };
-        let pairs =
-            self.cards.iter().flat_map(|(guest, it)| it.listens.iter().map(move |other| (*guest, *other)));
+        let guests = self.listeners.iter().filter_map(|guest| self.cards.get_key_value(guest));
+        let pairs = guests.flat_map(|(guest, it)| it.listens.iter().map(move |other| (*guest, *other)));
         let heard: BTreeSet<_> =
             pairs.filter(|(guest, other)| may_hear(*guest, *other).is_some()).map(|it| it.1).collect();
         for card in heard.symmetric_difference(&self.heard) {

@@ -5,6 +5,7 @@
 
 mod aides;
 mod approvals;
+mod batches;
 mod calls;
 mod cards;
 mod deeds;
@@ -64,6 +65,8 @@ pub(crate) struct Router {
     vigil: recovery::Vigil,
     /// The cards that have been told that their output is wanted.
     heard: BTreeSet<CardId>,
+    /// The cards that want another's output.
+    listeners: BTreeSet<CardId>,
     /// When the next arrow expires, or a spent budget starts anew.
     pub(crate) expiry: watch::Sender<Option<Time>>,
     /// Marked whenever the status or the approvals may have changed.
@@ -112,6 +115,7 @@ impl Router {
             books,
             vigil: recovery::Vigil::default(),
             heard: BTreeSet::new(),
+            listeners: BTreeSet::new(),
             expiry,
             changed,
             is_stopping: false,

@@ -260,7 +260,7 @@ pub fn remove<'a>(canvas: &'a Canvas, lead: &Node, card: &'a Node) -> Result<Vec
 
 /// The next change that keeps a derived arrow within its source, if one is not.
 pub fn next_loss(canvas: &Canvas) -> Option<(&Arrow, Change)> {
-    canvas.arrows().find_map(|arrow| {
+    canvas.derived_arrows().find_map(|arrow| {
         let change = match canvas.arrow(arrow.source?).filter(|source| can_derive(canvas, arrow, source)) {
             Some(source) if is_within(&arrow.terms, &source.terms) => return None,
             Some(source) => {

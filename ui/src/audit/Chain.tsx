@@ -43,6 +43,13 @@ export function ChainStatus() {
 
 export function ChainProblem() {
   const found = useChain((chain) => chain.found);
+  if (found?.pruned && !found.problem) {
+    return (
+      <div className="banner" role="status">
+        <Notice>{t.prunedUpTo(found.pruned.head.seq)}</Notice>
+      </div>
+    );
+  }
   if (!found?.problem) return null;
   return (
     <div className="banner" role="alert">

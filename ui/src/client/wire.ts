@@ -220,7 +220,7 @@ maker: Name | null, canvas_mode: boolean, paused: boolean, };
 /**
  * One change of authority. The log holds each one whole, so the canvas can be rebuilt from it.
  */
-export type Change = { "add_workspace": Name } | { "remove_workspace": Name } | { "put_card": Card } | { "remove_card": CardId } | { "put_arrow": Arrow } | { "remove_arrow": ArrowId } | { "pin": { card: CardId, tools: Array<Tool>, } } | { "put_toolchain": Toolchain } | { "mute": { card: CardId, hosts: Array<Rule>, } } | { "put_budget": { workspace: Name, budget: Budget | null, } };
+export type Change = { "add_workspace": Name } | { "remove_workspace": Name } | { "put_card": Card } | { "remove_card": CardId } | { "put_arrow": Arrow } | { "remove_arrow": ArrowId } | { "pin": { card: CardId, tools: Array<Tool>, } } | { "put_toolchain": Toolchain } | { "mute": { card: CardId, hosts: Array<Rule>, } } | { "put_budget": { workspace: Name, budget: Budget | null, } } | { "put_retention": Retention } | { "prune": Pruned };
 
 export type Commit = { id: string, author: string, subject: string, };
 
@@ -376,6 +376,15 @@ processes: number,
  * For each process.
  */
 open_files: number, };
+
+/**
+ * Stands for the whole log up to one record. As text it is `SEQ:HASH:CHANGES`.
+ */
+export type LogHead = { seq: number, hash: string,
+/**
+ * The SHA-256 of the lines so far that hold a change of authority. Pruning leaves those.
+ */
+changes: string, };
 
 /**
  * An entry, in its place in the chain.
@@ -546,6 +555,20 @@ reads: Array<string>,
 path: Array<string>, limits: Limits, login: Login | null, };
 
 /**
+ * Which of the records up to an anchor it shows to be as they were.
+ */
+export type Proven = "all" | "unpruned" | "changes";
+
+/**
+ * Of the records up to and with `head`, only the changes of authority are left.
+ */
+export type Pruned = { head: LogHead,
+/**
+ * The latest time among them.
+ */
+until: Time, };
+
+/**
  * Something has just flowed between two parties, or was refused, once or more.
  */
 export type Pulse = { workspace: Name | null, from: string, to: string, arrow: ArrowId | null, denied: boolean, };
@@ -633,6 +656,11 @@ prices_problem: string | null, };
 export type Request = { "Status": { workspace: Name | null, measure: boolean, } } | "Watch" | { "Place": Array<[CardRef, Place]> } | { "Read": CardRef } | { "Tools": CardRef } | { "Set": { card: CardRef, key: string, value: string | null, } } | { "Secret": { card: CardRef, name: string, } } | { "CanvasMode": { card: CardRef, on: boolean, } } | { "Pause": { workspace: Name, card: Name | null, paused: boolean, } } | { "AddWorkspace": Name } | { "RemoveWorkspace": Name } | { "Add": NewCard } | { "Remove": CardRef } | { "Restart": CardRef } | { "Connect": { from: CardRef, to: Name, wish: Wish, preview: boolean, } } | { "Disconnect": { from: CardRef, to: Name, } } | { "PutToolchain": Toolchain } | { "Endpoint": { card: CardRef, renew: boolean, } } | { "Open": { card: CardRef, stream: Stream, } } | { "Call": { card: CardRef, tool: string, } } | { "Put": { card: CardRef, name: string, } } | { "Exec": Exec } | { "Signal": number } | { "Dial": { card: CardRef, port: number, } } | { "Approvals": { workspace: Name | null, } } | { "Answer": { id: string, answer: Answer, } } | { "Mute": string } | { "Unmute": { card: CardRef, host: Rule, } } | { "Past": { workspace: Name, seq: number, } } | { "Log": Query } | "Verify" | { "Why": { from: CardRef, to: Name, } } | { "Reach": CardRef } | { "Usage": { workspace: Name, agent: Name | null, since_days: number | null, refresh: boolean, } } | { "Budget": { workspace: Name, budget: Budget | null, } };
 
 export type Response = "Done" | { "Failed": string } | { "Status": Status } | "Changed" | "State" | { "Tools": Array<ToolView> } | { "Card": CardView } | { "Connected": Connected } | { "Said": Array<string> } | { "Endpoint": Endpoint } | "Descriptors" | { "Reply": Outcome } | { "Exited": number } | { "Approval": Approval } | "Records" | { "Verified": Verified } | { "Past": Past } | { "Why": Why } | { "Reach": Reach } | { "Usage": Report };
+
+/**
+ * With neither limit, everything is kept.
+ */
+export type Retention = { seconds: number | null, bytes: number | null, };
 
 /**
  * One line of a site card: `example.org`, `*.example.org:8443`, `127.0.0.1:5432`, or `*` for any public site.
@@ -870,7 +898,11 @@ records: number,
 /**
  * The hash of the last sound one.
  */
-head: string, first_bad: number | null, problem: string | null, };
+head: string, first_bad: number | null, problem: string | null, pruned: Pruned | null,
+/**
+ * What the head that it was checked against proves.
+ */
+proven: Proven | null, };
 
 /**
  * A card that another card wants.

@@ -1,0 +1,97 @@
+//! `quiver restore`: unpack beside the state, check all, ask, and only then change places.
+
+use std::{
+    fs::File,
+    io::{self, BufReader, IsTerminal, Read},
+    path::{Path, PathBuf},
+};
+
+use serde_json::json;
+use wire::home::Home;
+
+use super::unpack;
+use crate::{Result, lifecycle, output, session::Session};
+
+const UNPACKED: &str = "unpacked-";
+
+#[derive(clap::Args)]
+pub(crate) struct Restore {
+    /// As `quiver backup` wrote it, or - for standard input. Its cards will run with its arrows, so it must be your own
+    file: PathBuf,
+    /// Go on although the log was damaged when the backup was made
+    #[arg(long)]
+    damaged_log: bool,
+}
+
+impl Restore {
+    pub(crate) async fn run(self, session: &Session) -> Result<()> {
+        let (home, name) = (Home::find()?, self.file.display());
+        let refused =
+            |why: &dyn std::fmt::Display| format!("cannot restore {name}: {why}. Nothing was changed");
+        let input = self.open().map_err(|why| refused(&why))?;
+        let turn = File::create(home.path().join("restore.lock"))?;
+        turn.try_lock().map_err(|_| refused(&"another restore is under way"))?;
+        unpack::sweep(home.path(), UNPACKED);
+        let state = tempfile::Builder::new().prefix(UNPACKED).tempdir_in(home.path())?;
+        let label = unpack::unpack(BufReader::with_capacity(256 << 10, input), state.path());
+        let label = label.map_err(|why| refused(&why))?;
+        let log =
+            kernel::backup::check(&Home::open(state.path())?, &label.head).map_err(|why| refused(&why))?;
+        if let Some(problem) = log.problem.filter(|_| !self.damaged_log) {
+            let at = log.first_bad.map(|seq| format!(" at record {seq}")).unwrap_or_default();
+            return Err(
+                refused(&format!("its log is bad{at}: {problem}; --damaged-log takes it as it is")).into()
+            );
+        }
+
+        let is_used = kernel::backup::is_used(&home);
+        if is_used {
+            output::warn(format_args!(
+                "warning: {} is in use. Its cards will be stopped and set aside for those of {}, with every arrow that there was then",
+                home.path().display(),
+                label.made
+            ));
+            session.agree("Replace it?")?;
+        }
+        lifecycle::stop(&home).await?;
+        let lock = kernel::backup::lock(&home);
+        if lock.is_err() || !is_used && kernel::backup::is_used(&home) {
+            return Err(refused(&"another command is using Quiver; try again").into());
+        }
+        let reason = format!("the backup of {}, which ends at record {}", label.made, label.head.seq);
+        let earlier = kernel::backup::replace(&home, state.path(), &reason).map_err(|error| {
+            format!("the restore did not end: {error}. Nothing is lost; put that right, and run it again")
+        })?;
+
+        let mut said = vec![format!("restored {}, as of {}", label.contents(), label.made)];
+        said.extend(
+            earlier
+                .iter()
+                .map(|path| format!("the earlier state is in {}, until you delete it", path.display())),
+        );
+        if !label.secrets {
+            said.push("it has no secrets or logins, and external agents have new tokens".into());
+            if !label.need_secrets.is_empty() {
+                let cards = output::joined(&label.need_secrets, ", ");
+                said.push(format!(
+                    "give these cards their secrets again, with `quiver secret CARD NAME`: {cards}"
+                ));
+            }
+        }
+        said.push("`quiver up` starts its cards".into());
+        let report = json!({"head": label.head.to_string(), "secrets": label.secrets, "earlier": earlier, "said": said});
+        session.show(&report, || said.iter().for_each(output::line))
+    }
+
+    fn open(&self) -> Result<Box<dyn Read>> {
+        if self.file != Path::new("-") {
+            let file = File::open(&self.file).map_err(|error| format!("{error}; check the path"))?;
+            let is_folder = file.metadata()?.is_dir();
+            if is_folder { Err("it is a folder; name the backup's file".into()) } else { Ok(Box::new(file)) }
+        } else if io::stdin().is_terminal() {
+            Err("standard input is a terminal; name a file, or pipe the backup in".into())
+        } else {
+            Ok(Box::new(io::stdin().lock()))
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! What `quiver backup` and `restore` must know of the state's files. The archive is the command's business.
+
+use std::{
+    ffi::OsString,
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use wire::{
+    history::{Anchor, LogHead},
+    home::Home,
+    record::{Entry, KERNEL, USER, Verdict},
+    time::Time,
+    view::Verified,
+};
+
+pub use crate::store::FORMAT;
+use crate::{
+    ledger::Ledger,
+    log::{Head, files, search, verify},
+    store::Store,
+};
+
+/// A whole, checked state. Once a folder has this name, the restore is done or will be at the next start.
+const READY: &str = "restored";
+/// In that folder: what has been moved out of the way so far.
+const ASIDE: &str = "aside";
+/// The reason for the record that the kernel still has to write.
+const NOTE: &str = "restored.txt";
+/// Like the database and the tombstones, these know cards by their ids. None may stay beside another canvas.
+const BOUND: [&str; 6] = ["log", "secrets.json", "homes", "packages", "shelves", "transcripts"];
+
+/// While the returned file is open, the log is not pruned.
+pub fn hold_log(home: &Home) -> io::Result<File> {
+    files::hold(&home.log())
+}
+
+/// The files that make the log up to a record, and how much of each. The caller holds the log.
+pub fn log_files(home: &Home, seq: u64) -> io::Result<Vec<(PathBuf, u64)>> {
+    files::up_to(&home.log(), seq)
+}
+
+/// Writes the database as it is at one moment into an empty file.
+pub fn copy_database(home: &Home, to: &Path) -> Result<(), String> {
+    let copy = || {
+        let db = rusqlite::Connection::open_with_flags(
+            home.database(),
+            rusqlite::OpenFlags::SQLITE_OPEN_READ_WRITE,
+        )?;
+        db.execute("VACUUM INTO CAST(? AS TEXT)", [to.as_os_str().as_encoded_bytes()])
+    };
+    copy().map(drop).map_err(|error| format!("cannot copy {}: {error}", home.database().display()))
+}
+
+/// Whether more has happened here than starts and stops. In doubt, it has.
+pub fn is_used(home: &Home) -> bool {
+    let has_facts =
+        || Store::open(&home.database()).and_then(|store| store.load()).map(|it| !it.1.is_empty());
+    home.log().exists() && search::changes_after(&home.log(), 0).map_or(true, |changes| !changes.is_empty())
+        || home.database().exists() && has_facts().unwrap_or(true)
+}
+
+/// Checks an unpacked state whose log should end in `head`.
+pub fn check(state: &Home, head: &LogHead) -> Result<Verified, String> {
+    let bad = |why: &dyn std::fmt::Display| format!("its database is not sound: {why}");
+    if !state.database().is_file() {
+        return Err(bad(&"it is missing"));
+    }
+    let store = Store::open(&state.database()).map_err(|error| bad(&error))?;
+    let found = store.db().query_row("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0));
+    match found.map_err(|error| bad(&error))? {
+        word if word == "ok" => {}
+        fault => return Err(bad(&fault)),
+    }
+    if store.load().map_err(|error| bad(&error))?.0.head.seq > head.seq {
+        return Err(bad(&"it is newer than its log"));
+    }
+    let end = Head { seq: head.seq, hash: head.hash.clone() };
+    verify::against(&state.log(), &end, Some(&Anchor::Head(head.clone())))
+        .map_err(|error| format!("its log cannot be read: {error}"))
+}
+
+/// Keeps any kernel from starting, while the returned value lives.
+pub fn lock(home: &Home) -> Result<impl Sized, crate::Error> {
+    crate::lock(home)
+}
+
+/// Puts a checked state, in a folder of the home, in the place of the home's own. The caller has the kernel's lock.
+/// Returns where the earlier state is now, if there was one.
+pub fn replace(home: &Home, state: &Path, reason: &str) -> io::Result<Option<PathBuf>> {
+    finish(home)?;
+    fs::write(state.join(NOTE), reason)?;
+    wire::home::private_folder(&state.join(ASIDE))?;
+    rustix::fs::syncfs(File::open(state)?)?;
+    fs::rename(state, home.path().join(READY))?;
+    sync(home.path())?;
+    finish(home)
+}
+
+/// Each step is a rename, and after a crash this goes on where it was.
+pub(crate) fn finish(home: &Home) -> io::Result<Option<PathBuf>> {
+    let (home, mut earlier) = (home.path(), None);
+    let (ready, aside) = (home.join(READY), home.join(READY).join(ASIDE));
+    if !ready.exists() {
+        return Ok(None);
+    }
+    let names = Vec::from_iter(list(&ready)?.into_iter().filter(|name| name != ASIDE));
+    if aside.exists() {
+        let is_bound = |name: &str| {
+            BOUND.contains(&name) || name.starts_with("canvas.db") || name.starts_with("removed-")
+        };
+        for name in
+            list(home)?.into_iter().filter(|name| names.contains(name) || name.to_str().is_some_and(is_bound))
+        {
+            fs::rename(home.join(&name), aside.join(&name))?;
+        }
+        sync(&aside)?;
+        if fs::remove_dir(&aside).is_err() {
+            let kept = home.join(format!("before-restore-{}", Time::now().to_string().replace(':', "-")));
+            fs::rename(&aside, earlier.insert(kept))?;
+        }
+        sync(&ready).and(sync(home))?;
+    }
+    names.iter().try_for_each(|name| fs::rename(ready.join(name), home.join(name)))?;
+    fs::remove_dir(ready)?;
+    sync(home).map(|()| earlier)
+}
+
+fn list(folder: &Path) -> io::Result<Vec<OsString>> {
+    fs::read_dir(folder)?.map(|file| Ok(file?.file_name())).collect()
+}
+
+fn sync(folder: &Path) -> io::Result<()> {
+    File::open(folder)?.sync_all()
+}
+
+/// Logs a restore, at the first start after it.
+pub(crate) fn log_restore(home: &Home, ledger: &mut Ledger) {
+    let note = home.path().join(NOTE);
+    if let Ok(reason) = fs::read_to_string(&note)
+        && ledger.record(Entry::new(USER, KERNEL, "restore", Verdict::Allow).because(reason), &[]).is_ok()
+    {
+        ledger.save();
+        let _ = fs::remove_file(note);
+    }
+}
