@@ -187,6 +187,8 @@ TOO_MUCH = {
     "canvases are too large": "$('main').innerHTML = '<canvas width=9000 height=9000></canvas>'",
     "fixed position": f"$('main').innerHTML = '<style>{FIXED}</style>' + '<i></i>'.repeat(200)",
     "cannot be drawn": forged("'{{'"),
+    # With no root left to take down.
+    "that cannot be drawn": forged("""'["element",1e6,"html",false],["root",1e6],["drop",[1e6]],["halt"]'"""),
 }
 
 

@@ -32,7 +32,8 @@ function soon(task: () => void) {
 function halt(error: unknown) {
   if (isHalted) return;
   isHalted = true;
-  document.documentElement.remove();
+  // The card may have taken the root away.
+  document.firstElementChild?.remove();
   report({ halt: error instanceof Halted ? error.reason : "malformed" });
 }
 
