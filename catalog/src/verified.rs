@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use wire::canvas::Package;
+use wire::{canvas::Package, text};
 
 pub use self::rules::{Fault, review};
 use crate::source::{Address, is_same_repository};
@@ -93,10 +93,12 @@ pub struct Listed {
 
 impl List {
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let json: Value = serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
-            .map_err(|error| format!("it is not JSON: {error}"))?;
-        let rows = json["cards"].as_array().filter(|_| json["schemaVersion"] == 1);
-        let rows = rows.ok_or("it is not a verified.json with schemaVersion 1")?;
+        let text = text::decode(bytes)?;
+        let json: Value = serde_json::from_str(&text)
+            .map_err(|error| format!("it is not plain JSON: {}", text::json_fault(&text, &error)))?;
+        let rows = json["cards"].as_array().filter(|_| json["schemaVersion"].as_f64() == Some(1.0));
+        let rows =
+            rows.ok_or("it is not a verified.json, which has \"schemaVersion\": 1 and a list of \"cards\"")?;
         if rows.len() > MAX_ENTRIES {
             return Err(format!("it lists more than {MAX_ENTRIES} cards"));
         }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use serde_yaml_ng::Value;
+use wire::text::slip;
 
 /// The time that YAML takes can grow with the square of its size.
 const YAML_BYTES: usize = 16 << 10;
@@ -37,11 +38,18 @@ pub(super) fn read(text: &str) -> Front {
     });
     let (head, body) = (&rest[..end], rest.get(end + 1..).unwrap_or_default().join("\n"));
     let yaml = Some(head.join("\n")).filter(|yaml| yaml.len() <= YAML_BYTES && aliases(yaml) <= ALIASES);
-    let yaml = yaml.and_then(|yaml| serde_yaml_ng::from_str::<Value>(&yaml).ok());
-    let yaml = yaml.filter(|yaml| yaml.is_mapping() || yaml.is_null()).unwrap_or_else(|| {
-        warnings.push("its front matter is not valid YAML, so it is read line by line; put quotes around a value with a colon".into());
-        Value::Null
+    let above = text.matches('\n').count() - rest.len() + 1;
+    let yaml = mapping(yaml, above);
+    let mistyped =
+        (above + 1..).zip(head).find_map(|(at, line)| Some(format!("line {at}: {}", mistyped(line)?)));
+    warnings.extend(match (&yaml, mistyped) {
+        (Ok(_), mistyped) => mistyped,
+        (Err(why), mistyped) => Some(format!(
+            "its front matter is not valid YAML, so it is read line by line; {}",
+            mistyped.as_ref().unwrap_or(why)
+        )),
     });
+    let yaml = yaml.unwrap_or_default();
     let field = |key: &str| yaml[key].as_str().map(String::from).or_else(|| by_line(head, key));
     let mut description = field("description");
     // YAML takes the rest of a plain value for a comment, from any # after a space.
@@ -51,7 +59,9 @@ pub(super) fn read(text: &str) -> Front {
         warnings.push("other programs end its description at the #; put quotes around it".into());
         description = Some(whole);
     }
-    let version = yaml["metadata"]["version"].as_str().map(String::from).or_else(|| field("version"));
+    let version = yaml["metadata"]["version"].as_str().map(String::from);
+    let version =
+        version.or_else(|| by_line(&below(head, "metadata:"), "version")).or_else(|| field("version"));
     Front { name: field("name"), description, version: version.unwrap_or_default(), body, warnings }
 }
 
@@ -63,6 +73,36 @@ fn aliases(yaml: &str) -> usize {
     };
     let anchors: HashSet<_> = names('&').collect();
     names('*').filter(|name| anchors.contains(name)).count()
+}
+
+/// The YAML, which has so many lines of the file above it, or what to mend.
+fn mapping(yaml: Option<String>, above: usize) -> Result<Value, String> {
+    let yaml = "\n".repeat(above) + &yaml.ok_or("make it shorter and plainer")?;
+    match serde_yaml_ng::from_str::<Value>(&yaml).map_err(|error| error.to_string()) {
+        Ok(value) if value.is_mapping() || value.is_null() => Ok(value),
+        Ok(_) => Err("write each line as key: value, with a space after the colon".into()),
+        Err(why) if why.starts_with("mapping values") => Err("put quotes around a value with a colon".into()),
+        Err(why) => Err(super::shown(&why)),
+    }
+}
+
+/// What typing or pasting has done to the line of a key that we read. Prose may have any character.
+fn mistyped(line: &str) -> Option<String> {
+    let (key, value) = line.split_once(':')?;
+    let word = key.trim_matches(|c: char| !c.is_ascii_alphabetic());
+    if !["name", "description", "metadata", "version"].contains(&word) {
+        return None;
+    }
+    let is_quoted = value.trim_start().starts_with(['"', '“']) && value.trim_end().ends_with('”');
+    let is_odd = is_quoted || value.starts_with(|c: char| c.is_whitespace() && !c.is_ascii());
+    let tab = || key.starts_with('\t').then(|| "it is indented with a tab; use spaces".into());
+    slip(if is_odd { line } else { key }).or_else(tab)
+}
+
+/// The indented lines after this one, without their indent.
+fn below<'a>(lines: &[&'a str], heading: &str) -> Vec<&'a str> {
+    let after = lines.iter().skip_while(|line| line.trim_end() != heading).skip(1);
+    after.take_while(|line| line.starts_with(char::is_whitespace)).map(|line| line.trim_start()).collect()
 }
 
 /// What follows `key:`, with the indented lines after it.

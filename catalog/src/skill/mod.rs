@@ -4,7 +4,7 @@ mod front;
 mod locate;
 
 use serde::Serialize;
-use wire::text::{clip, is_invisible, size, visible};
+use wire::text::{Decoded, clip, decode_lossy, is_invisible, size, visible};
 
 pub use self::locate::{locate, source};
 use crate::tree::Tree;
@@ -88,23 +88,11 @@ pub fn main_file(tree: &Tree) -> Option<(&str, &[u8])> {
 
 /// A file's text with plain line ends, and a warning if it was not all UTF-8. Nothing, if it is no text.
 pub fn decode(bytes: &[u8]) -> Option<(String, Option<String>)> {
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        let text =
-            String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>());
-        (text, Some("it is UTF-16, which other programs may not read; save it as UTF-8".into()))
+    let Decoded { text, is_utf16, damage } = decode_lossy(bytes);
+    let warning = match damage {
+        Some(line) => Some(format!("from line {line} on, some characters are lost; save it as UTF-8")),
+        None => is_utf16.then(|| "it is UTF-16, which other programs may not read; save it as UTF-8".into()),
     };
-    let (text, warning) = match bytes {
-        [0xff, 0xfe, ..] | [1..=127, 0, ..] => wide(u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=127, ..] => wide(u16::from_be_bytes),
-        _ => {
-            let line = |good: usize| 1 + bytes[..good].iter().filter(|byte| **byte == b'\n').count();
-            let line = str::from_utf8(bytes).err().map(|error| line(error.valid_up_to()));
-            let warning =
-                line.map(|line| format!("from line {line} on, some characters are lost; save it as UTF-8"));
-            (String::from_utf8_lossy(bytes).into_owned(), warning)
-        }
-    };
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     (!text.contains('\0')).then_some((text, warning))
 }
 

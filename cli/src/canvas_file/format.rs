@@ -154,7 +154,11 @@ pub(super) struct At<'a> {
 impl<'a> Source<'a> {
     pub(super) fn parse(name: &'a str, text: &'a str) -> Result<Self, String> {
         let mut source = Self { name, text, table: DeTable::new() };
-        source.table = DeTable::parse(text).map_err(|error| source.syntax(&error))?.into_inner();
+        let table = DeTable::parse(text).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            source.fault(offset, text::cause(text, text::line_at(text, offset), error.message()))
+        });
+        source.table = table?.into_inner();
         Ok(source)
     }
 
@@ -165,6 +169,9 @@ impl<'a> Source<'a> {
                 self.fault(0, format_args!("this is no canvas file: one starts with `format = {FORMAT}`"))
             );
         };
+        if version.get_ref().is_str() {
+            return Err(self.fault(version.span().start, "the format is a number; leave out the quotes"));
+        }
         if version.get_ref().as_integer().is_none_or(|number| number.as_str().parse() != Ok(FORMAT)) {
             let why = format_args!(
                 "this Quiver reads only `format = {FORMAT}`; a later format needs a newer Quiver"
@@ -190,8 +197,12 @@ impl<'a> Source<'a> {
     }
 
     fn fault(&self, offset: usize, why: impl Display) -> String {
-        let line = 1 + self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-        format!("{}, line {line}: {}", self.name, text::visible(&why.to_string()))
+        format!(
+            "{}, line {}: {}",
+            self.name,
+            text::line_at(self.text, offset),
+            text::visible(&why.to_string())
+        )
     }
 }
 

@@ -23,8 +23,9 @@ fn section(text: &mut String, name: &str, entry: &impl Serialize) -> Result<()> 
     for (key, value) in toml::Table::try_from(entry)? {
         let line = inline(&value);
         match &value {
-            // For these two, saying nothing has another meaning.
-            _ if ["false", "[]", "{}"].contains(&&*line) && key != "ask" && key != "tools" => {}
+            // For these, saying nothing has another meaning.
+            _ if ["false", "[]", "{}"].contains(&&*line)
+                && !["ask", "tools", "methods", "paths"].contains(&&*key) => {}
             Value::String(lines) if lines.contains('\n') => writeln!(
                 text,
                 "{key} = \"\"\"\n{}\"\"\"",

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use wire::text;
 
+use super::syntax;
 use crate::program::user::User;
 
 const FILE_BYTES: u64 = 64 << 20;
@@ -46,23 +47,7 @@ pub(super) fn usual(user: &User) -> Vec<PathBuf> {
 /// No error quotes the file, which holds keys.
 pub(super) fn read(user: &User, file: &Path) -> Result<Settings, String> {
     let text = text::read_file(file, FILE_BYTES).map_err(|why| format!("cannot read it: {why}"))?;
-    let first = text.lines().map(str::trim).find(|line| !line.is_empty());
-    let is_literal = file.extension().is_some_and(|it| it == "toml")
-        || first.is_some_and(|line| !line.starts_with(['{', '/', '"']));
-    let root = match first {
-        None => Value::Null,
-        Some(_) if is_literal => toml::from_str(&text).map_err(|error| {
-            let line = 1 + text
-                .bytes()
-                .take(error.span().map_or(0, |span| span.start))
-                .filter(|it| *it == b'\n')
-                .count();
-            format!("line {line} is neither valid JSON nor valid TOML; correct it")
-        })?,
-        // People copy the part that a README shows, without the braces around it.
-        Some(line) if line.starts_with('"') => json(&format!("{{{text}\n}}"))?,
-        Some(_) => json(&text)?,
-    };
+    let (root, is_literal) = syntax::parse(&text, file.extension().is_some_and(|it| it == "toml"))?;
     let above = file.parent().unwrap_or(file);
     let project = match [".vscode", ".cursor", ".codex"].iter().any(|name| above.ends_with(name)) {
         true => above.parent(),
@@ -90,15 +75,4 @@ pub(super) fn read(user: &User, file: &Path) -> Result<Settings, String> {
     }
     let inputs = [&root["inputs"], &root["mcp"]["inputs"]].into_iter().filter_map(Value::as_array).flatten();
     Ok(Settings { file: file.into(), folder, servers, inputs: inputs.cloned().collect(), is_literal })
-}
-
-fn json(text: &str) -> Result<Value, String> {
-    if let Ok(strict) = serde_json::from_str(text) {
-        return Ok(strict);
-    }
-    agent_host::adapter::check_nesting(text)?;
-    json5::from_str(text).map_err(|error| match error.position() {
-        Some(at) => format!("line {}, column {} is not valid JSON; correct it", at.line + 1, at.column + 1),
-        None => "it is not valid JSON; correct it".into(),
-    })
 }

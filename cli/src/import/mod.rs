@@ -2,6 +2,7 @@
 
 mod entry;
 mod files;
+mod syntax;
 
 use std::{
     collections::{BTreeMap, BTreeSet},

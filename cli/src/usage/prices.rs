@@ -25,8 +25,8 @@ pub(crate) fn load(home: &Home) -> Prices {
 
 fn parse(text: &str) -> Result<BTreeMap<String, Price>, String> {
     let models: BTreeMap<String, Price> = toml::from_str(text).map_err(|error: toml::de::Error| {
-        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-        format!("line {}: {}", 1 + before.filter(|byte| *byte == b'\n').count(), error.message())
+        let line = text::line_at(text, error.span().map_or(0, |span| span.start));
+        format!("line {line}: {}", text::cause(text, line, error.message()))
     })?;
     match models.iter().find(|(_, price)| !is_sound(price)) {
         Some((model, _)) => {

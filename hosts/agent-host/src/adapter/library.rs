@@ -86,7 +86,7 @@ fn load(id: &str, path: &Path) -> Result<Adapter, String> {
 
 pub(super) fn parse(source: &str) -> Result<Adapter, String> {
     toml::from_str(source).map_err(|error| {
-        let before = source.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
-        format!("line {}: {}", before.matches('\n').count() + 1, text::clip(error.message().trim(), 600))
+        let line = text::line_at(source, error.span().map_or(0, |span| span.start));
+        format!("line {line}: {}", text::cause(source, line, error.message()))
     })
 }

@@ -17,6 +17,10 @@ use std::{collections::BTreeSet, fmt};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use wire::{
+    json::{Object, items},
+    text::{Decoded, clip, decode_lossy, json_fault},
+};
 
 pub use self::{
     names::{claims_authority, is_bad_segment, is_color, is_version, path_fault},
@@ -232,15 +236,25 @@ fn read(bytes: &[u8]) -> Result<Value, String> {
     if bytes.len() > MAX_BYTES {
         return Err(format!("{FILE} is larger than {} KiB", MAX_BYTES >> 10));
     }
-    let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    let text = text.ok_or_else(|| format!("{FILE} is not UTF-8 text; save it as UTF-8"))?;
-    let text = text.trim_start_matches('\u{feff}');
-    serde_json::from_str(text).map_err(|error| match text.lines().nth(error.line().saturating_sub(1)) {
-        _ if text.trim().is_empty() => format!("{FILE} is empty"),
-        line => {
-            let line = wire::text::clip(line.unwrap_or_default().trim(), 60);
-            format!("{FILE} is not plain JSON (no comments, no trailing commas): {error}, in `{line}`")
-        }
+    // Other hosts of these cards read nothing but UTF-8.
+    let Decoded { text, is_utf16, damage } = decode_lossy(bytes);
+    if is_utf16 || damage.is_some() {
+        return Err(format!("{FILE} is not UTF-8 text; save it as UTF-8"));
+    }
+    let json = serde_json::from_str(&text).map_err(|error| match text.trim() {
+        "" => format!("{FILE} is empty"),
+        _ => format!("{FILE} is not plain JSON: {}", json_fault(&text, &error)),
+    })?;
+    repeated_key(&text).map_or(Ok(json), |key| Err(format!("{FILE} has the key {key:?} twice; keep one")))
+}
+
+/// One who reviews the file could read the first, while the last counts.
+fn repeated_key(json: &str) -> Option<String> {
+    let Some(object) = Object::parse(json) else { return items(json)?.into_iter().find_map(repeated_key) };
+    let mut seen = BTreeSet::new();
+    object.members().iter().find_map(|(key, value)| {
+        let key: String = serde_json::from_str(key).ok()?;
+        seen.replace(key).map(|key| clip(&key, 60).into()).or_else(|| repeated_key(value))
     })
 }
 
