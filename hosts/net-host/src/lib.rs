@@ -9,6 +9,8 @@
 
 mod dial;
 mod fetch;
+#[doc(hidden)]
+pub mod fuzzed;
 mod gate;
 mod headers;
 mod http;

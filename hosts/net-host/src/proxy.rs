@@ -54,7 +54,7 @@ pub(crate) async fn forward(
 }
 
 /// Where a request goes. Only its first line counts, never its `Host`.
-fn target(method: &Method, uri: &Uri) -> Result<Target, String> {
+pub(crate) fn target(method: &Method, uri: &Uri) -> Result<Target, String> {
     let Some(authority) = uri.authority() else {
         return Err("this is the card's proxy; a request to it needs a whole URL".into());
     };

@@ -3,7 +3,7 @@
 use std::{io, net::IpAddr};
 
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
     net::TcpStream,
     time::timeout,
 };
@@ -58,7 +58,9 @@ fn reply(code: u8) -> Vec<u8> {
 }
 
 /// Where the client wants to go, or the bytes that turn it away.
-async fn read_request(client: &mut TcpStream) -> io::Result<Result<Target, Vec<u8>>> {
+pub(crate) async fn read_request(
+    client: &mut (impl AsyncRead + AsyncWrite + Unpin),
+) -> io::Result<Result<Target, Vec<u8>>> {
     client.read_u8().await?;
     if !read_counted(client).await?.contains(&NO_LOGIN) {
         return Ok(Err(vec![VERSION, NO_METHOD]));
@@ -103,7 +105,7 @@ pub(crate) async fn ask_to_connect(
     }
 }
 
-async fn read_target(stream: &mut TcpStream) -> io::Result<Option<Target>> {
+async fn read_target(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Option<Target>> {
     let address = |address: IpAddr| Some(Host::Address(address.to_canonical()));
     let host = match stream.read_u8().await? {
         IPV4 => address(read_array::<4>(stream).await?.into()),
@@ -115,13 +117,13 @@ async fn read_target(stream: &mut TcpStream) -> io::Result<Option<Target>> {
     Ok(host.map(|host| Target { host, port }))
 }
 
-async fn read_array<const N: usize>(stream: &mut TcpStream) -> io::Result<[u8; N]> {
+async fn read_array<const N: usize>(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<[u8; N]> {
     let mut bytes = [0; N];
     stream.read_exact(&mut bytes).await?;
     Ok(bytes)
 }
 
-async fn read_counted(stream: &mut TcpStream) -> io::Result<Vec<u8>> {
+async fn read_counted(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; stream.read_u8().await?.into()];
     stream.read_exact(&mut bytes).await?;
     Ok(bytes)
