@@ -35,13 +35,17 @@ await connect();
 """
 # From the click's own time stamp to the change in the frame, and to the end of the drawing that shows it.
 WATCH_CLICKS = """() => {
-  let clicked;
+  let [clicked, shown] = [0, 0];
+  const count = document.querySelector("#count");
   window.clicks = [];
   addEventListener("click", ({ timeStamp }) => (clicked = timeStamp), true);
   new MutationObserver(() => {
+    // A change may be applied in two slices.
+    if (Number(count.textContent) <= shown) return;
+    shown = Number(count.textContent);
     const [since, changed] = [clicked, performance.now()];
     requestAnimationFrame(() => setTimeout(() => clicks.push([changed - since, performance.now() - since])));
-  }).observe(document.querySelector("#count"), { childList: true, characterData: true, subtree: true });
+  }).observe(count, { childList: true, characterData: true, subtree: true });
 }"""
 LONGEST_GAP = """async (ms) => {
   let longest = 0;
@@ -86,6 +90,7 @@ def measure_clicks(canvas: Canvas, rounds: int) -> None:
         time.sleep((5 + number / rounds) / 60)
         canvas.page.mouse.up()
         time.sleep(0.2)
+    expect(frame.locator("#count")).to_have_text(str(rounds))
     changed, drawn = zip(*frame.evaluate("clicks"), strict=True)
     assert len(changed) == rounds, f"{len(changed)} of {rounds} clicks were answered"
     print(f"click to the change in the frame: {spread(list(changed))}; goal 20")
