@@ -104,7 +104,12 @@ impl Part {
 fn kernel() -> Result<()> {
     // Out of the terminal's session, so that closing the terminal ends nothing.
     let _ = rustix::process::setsid();
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+    // Its complaint that a warning did not fit on the disk would be a panic.
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .log_internal_errors(false)
+        .init();
     let config = kernel::Config {
         home: Home::find()?,
         kinds: kinds::all(),

@@ -1,0 +1,132 @@
+"""A disk that is really full: the state is on a small tmpfs, in a namespace of the test's own."""
+
+import errno
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import ECHO_SERVER, Agent, Quiver, wait_until
+from support.cards import kill_kernel
+from support.community import Driver, package
+
+MOUNT = 'mount -t tmpfs -o size=16m,mode=700 small "$0" && echo mounted && exec cat'
+
+
+class Cramped(Quiver):
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.state.mkdir()
+        own = ["unshare", "--map-current-user", "--keep-caps", "--mount"]
+        self.holder = subprocess.Popen(
+            [*own, "sh", "-c", MOUNT, self.state], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+        assert self.holder.stdout.readline() == b"mounted\n"
+        self.state = Path(f"/proc/{self.holder.pid}/root{self.state}")
+
+    def command(self, *args):
+        enter = ["nsenter", f"--target={self.holder.pid}", "--user", "--mount", "--preserve-credentials"]
+        return [*enter, *super().command(*args)]
+
+    def fill(self, leaving=0):
+        # A kernel that cannot open the index deletes it, which would make room.
+        for path in self.state.glob("log/index.db*"):
+            path.unlink()
+        with pytest.raises(OSError) as full, open(self.state / "filler", "ab", buffering=0) as filler:
+            for _ in range(100):
+                filler.write(bytes(1 << 20))
+        assert full.value.errno == errno.ENOSPC
+        os.truncate(self.state / "filler", (self.state / "filler").stat().st_size - leaving)
+
+    def make_room(self):
+        (self.state / "filler").unlink()
+
+    def arrows(self):
+        return sorted(arrow["to"] for arrow in self.json("status")["arrows"])
+
+
+@pytest.fixture
+def quiver(tmp_path):
+    cramped = Cramped(tmp_path)
+    with cramped.holder, cramped:
+        yield cramped
+
+
+def until_the_log_is_full(client):
+    """Its last page has room for a few more records. Returns how many calls were answered."""
+    for answered in range(100):
+        if "the log cannot be written" in str(client.call("note_read", {"card": "pad"})):
+            return answered
+    raise AssertionError("every call was answered")
+
+
+@pytest.mark.parametrize("stop", ["kill", "down", None])
+def test_flows_stop_removals_last_and_all_comes_back_with_room(quiver, agent, stop):
+    quiver.run("add", "mcp", "echo", "--", *ECHO_SERVER)
+    for name in ("cut", "gone"):
+        quiver.run("add", "note", name)
+    for name in ("echo", "cut", "gone"):
+        quiver.run("connect", "agent", name, "--allow")
+    agent.builtin.text("note_write", {"card": "pad", "text": "kept"})
+
+    quiver.fill()
+    answered = until_the_log_is_full(agent.builtin)
+    assert "No space left" in agent.third_party.refused("echo__echo", {"message": "x" * 5000})
+    assert "free some space" in quiver.fails("add", "note", "more")
+    assert "No space left" in quiver.json("status")["trouble"]
+    assert "could not be stored" not in quiver.run("disconnect", "agent", "cut").stdout
+    assert "could not be stored" not in quiver.run("rm", "gone").stdout
+
+    if stop:
+        kill_kernel(quiver) if stop == "kill" else quiver.run("down")
+        wait_until(lambda: not quiver.processes(), "every process to end")
+        quiver.fill()
+        assert "cannot be written" in quiver.wait_card("echo", state="failed")["problem"]["reason"]
+    assert quiver.arrows() == ["echo", "pad"]
+
+    quiver.make_room()
+    wait_until(lambda: quiver.log(op="kernel.gap"), "the log to go on by itself")
+    assert quiver.json("status")["trouble"] is None and not list(quiver.state.glob("removed-*"))
+    for name in ("echo", "agent"):
+        quiver.wait_card(name, state="ready")
+    agent = Agent(quiver, "agent")
+    assert agent.third_party.text("echo__echo", {"message": "back"}) == "back"
+    assert len(quiver.log(op="reply", tool="note_read")) == answered
+    assert agent.builtin.text("note_read") == "kept"
+    assert [record["about"] for record in quiver.log(op="arrow.remove")] == ["cut", "gone"]
+    assert [record["to"] for record in quiver.log(op="card.remove")] == ["gone"]
+    quiver.run("down")
+    assert quiver.arrows() == ["echo", "pad"] and "gone" not in quiver.run("ls").stdout
+    quiver.run("log", "verify")
+
+
+def test_a_kernel_starts_on_a_full_disk_so_that_things_can_be_removed(quiver, agent):
+    quiver.run("down")
+    quiver.fill()
+    quiver.run("disconnect", "agent", "pad")
+    quiver.run("down")
+    quiver.make_room()
+    assert quiver.arrows() == [] and len(quiver.log(op="arrow.remove")) == 1
+    quiver.run("log", "verify")
+
+
+def test_a_write_that_does_not_fit_says_so_and_spoils_nothing(quiver):
+    card, key = Driver(quiver, "tea"), {"scope": "instance", "key": "k"}
+    card.call("storage.set", {**key, "value": "old"})
+    quiver.run("add", "note", "pad")
+    quiver.run("call", "pad", "note_write", '{"text": "old"}')
+    package(quiver.cwd / "tea", "await connect();", files={"large.txt": "x" * 200_000}, version="2.0.0")
+
+    quiver.fill(leaving=64 << 10)
+    assert "No space left" in quiver.fails("update", "tea", "--yes")
+    large = "({call}) => call('storage.set', {scope: 'instance', key: 'k', value: 'x'.repeat(500000)})"
+    assert "disk is full" in card.run(large + ".catch((error) => error.message)")
+    quiver.fill(leaving=64 << 10)
+    assert "nothing was saved" in quiver.fails("call", "pad", "note_append", f'{{"text": "{"x" * 120_000}"}}')
+
+    quiver.make_room()
+    assert card.call("storage.get", key)["value"] == "old"
+    assert quiver.run("call", "pad", "note_read").stdout == "old\n"
+    quiver.run("update", "tea", "--yes")
+    quiver.run("log", "verify")
