@@ -2,7 +2,8 @@
 
 import pytest
 
-from support import TIMEOUT, text_of, wait_until
+from support import TIMEOUT, text_of, wait_until, write
+from support.probe import Terminal, grant
 
 
 def give(quiver, *options, **commands):
@@ -111,3 +112,34 @@ def test_neither_a_link_nor_the_path_swaps_what_a_command_runs(quiver):
     file.symlink_to(f"/proc/self/cwd{good}")
     assert "cannot watch" in tools.refused("command_run", {"name": "up"})
     assert len(quiver.log(op="command.run")) == 1
+
+
+def test_no_folder_that_a_card_can_write_is_on_the_path(quiver):
+    tools_folder, shared = quiver.home / "bin", quiver.home / "shared"
+    write(tools_folder / "cat", "#!/bin/sh\necho planted\n")
+    # The entry and its end are outside the shared folder, but a link on the way is not.
+    shared.mkdir()
+    (shared / "hop").symlink_to(tools_folder)
+    (quiver.home / "entry").symlink_to("shared/hop")
+    quiver.env["PATH"] = f"{quiver.home}/entry:{quiver.env['PATH']}"
+    tools = give(quiver, up="echo real | cat")
+    Terminal(quiver)
+    grant(quiver, shared, "--read-only")
+    assert tools.text("command_run", {"name": "up"}) == "exit status 0\nplanted\n"
+    quiver.run("--yes", "connect", "box", "folder")
+    said = tools.text("command_run", {"name": "up"})
+    assert said.endswith("\nreal\n") and f"{quiver.home}/entry is left out of PATH" in said
+
+
+def test_a_watched_file_that_changes_after_its_check_is_reported_even_if_it_is_put_back(quiver):
+    file = write(quiver.cwd / "compose.yaml", "approved")
+    line = "touch started; until [ -e go ]; do sleep 0.02; done"
+    tools = give(quiver, "--watch=compose.yaml", up=line)
+    run = tools.start("command_run", {"name": "up"})
+    wait_until((quiver.cwd / "started").exists, "the run")
+    file.write_text("swapped")
+    file.write_text("approved")
+    write(quiver.cwd / "go")
+    assert f"{file} changed after it was checked" in text_of(run.result(TIMEOUT))
+    assert "changed after it was checked" in quiver.log(op="command.end")[0]["reason"]
+    assert tools.text("command_run", {"name": "up"}) == "exit status 0\n"

@@ -1,5 +1,7 @@
 //! Cards whose calls run one of the user's own commands, unconfined. A run lasts no longer than its call.
 
+mod tampering;
+
 use std::{
     collections::{BTreeMap, HashMap, VecDeque},
     fs::File,
@@ -22,6 +24,7 @@ use wire::{
     record::{Entry, Verdict},
 };
 
+use self::tampering::Stamps;
 use crate::{Shared, outbox::Outbox, router::PortId};
 
 const WATCHED_BYTES: u64 = 16 << 20;
@@ -102,8 +105,11 @@ impl Desk {
                 .map_err(|error| format!("its watched files cannot be read: {error}; add the card again"))?,
         };
         let paths: Vec<_> = known.keys().cloned().collect();
-        let now: Hashes = crate::blocking(move || {
-            paths.into_iter().map(|path| hash_file(&path).map(|hash| (path, hash))).collect()
+        let (stamps, now) = crate::blocking(move || {
+            // First, so that no change can fall between the two.
+            let stamps = Stamps::of(&paths);
+            let hashes = paths.into_iter().map(|path| hash_file(&path).map(|hash| (path, hash)));
+            Ok((stamps, hashes.collect::<Result<Hashes, String>>()?))
         })
         .await?;
         let changed = now.iter().filter(|(path, hash)| known.get(*path) != Some(*hash));
@@ -132,7 +138,10 @@ impl Desk {
             let mut output = Output::default();
             let ending = run(&shared, job, &mut output, &mut stopped).await;
             drop(stopped);
-            let (text, said) = (output.text(), ending.clone().unwrap_or_else(|reason| reason));
+            let (text, mut said) = (output.text(), ending.clone().unwrap_or_else(|reason| reason));
+            for path in crate::blocking(move || Ok(stamps.changed())).await.unwrap_or_default() {
+                said += &format!("; {} changed after it was checked", path.display());
+            }
             let answer = format!("{said}\n{text}");
             let log = shared.router.run(move |router| {
                 for part in router.ledger.masked(&text).as_bytes().chunks(RECORD_BYTES) {
@@ -164,9 +173,17 @@ async fn run(
     let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
         name.into_string().ok().zip(value.into_string().ok())
     };
+    let mut env: BTreeMap<_, _> = std::env::vars_os().filter_map(text).chain(job.env).collect();
+    let writable = shared.router.with(|router| Ok(tampering::writable_folders(&router.canvas))).await?;
+    let path = env.remove("PATH").unwrap_or_default();
+    let (path, left_out) = crate::blocking(move || Ok(tampering::safe_path(&path, &writable))).await?;
+    env.insert("PATH".into(), path);
+    for entry in left_out {
+        output.kept.extend(format!("[{entry} is left out of PATH, since a card can write there]\n").bytes());
+    }
     let run = confine::Run {
         command: vec!["/bin/sh".into(), "-c".into(), job.line],
-        env: std::env::vars_os().filter_map(text).chain(job.env).collect(),
+        env,
         workdir: job.workdir,
         stdio: confine::Stdio::Pipes,
     };
