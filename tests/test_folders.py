@@ -62,6 +62,35 @@ def test_every_git_folder_and_file_is_read_only(quiver, box):
     assert OUTSIDE.writes(*guarded) == "ok ok ok ok"
 
 
+def test_a_repository_cannot_be_moved_away_and_replaced(quiver, box):
+    repository(quiver.cwd / "vendor/lib")
+    grant(quiver, quiver.cwd)
+    moves = [
+        f"os.rename('{quiver.cwd}/{path}', '{quiver.cwd}/{path}-old')" for path in ("vendor/lib", "vendor")
+    ]
+    assert box.tries(*moves) == "EBUSY EBUSY"
+    assert box.writes(quiver.cwd / "vendor/lib/tracked", quiver.cwd / "vendor/new") == "ok ok"
+    assert OUTSIDE.tries(*moves) == "ok ok"
+
+
+@pytest.mark.parametrize("mode", ["000", "100", "400"])
+def test_closing_a_folder_does_not_get_it_past_the_search(quiver, box, mode):
+    app = repository(quiver.cwd / "top/app")
+    write(app / ".gitignore", ".env")
+    secret = write(app / ".env", "TOKEN=1")
+    grant(quiver, app.parent)
+    quiver.cleanup.callback(app.chmod, 0o700)
+    quiver.cleanup.callback(app.parent.chmod, 0o700)
+    quiver.sh("box", f"chmod {mode} app")
+    quiver.run("restart", "box")
+    assert quiver.card("box")["confinement"]["masked"] == [str(app)]
+    attempts = [f"os.chmod('{app}', 0o700)", f"open('{secret}')", f"open('{app}/.git/config', 'a')"]
+    assert box.tries(*attempts) == "EROFS ENOENT ENOENT"
+    assert OUTSIDE.tries(*attempts) == "ok ok ok"
+    quiver.sh("box", f"chmod {mode} .")
+    assert "cannot be listed" in quiver.fails("restart", "box")
+
+
 def test_git_write_lets_a_card_commit(quiver, box):
     grant(quiver, repository(quiver.cwd), "--git-write")
     quiver.sh("box", "git -c user.name=A -c user.email=a@example.test commit --allow-empty -m Inside")

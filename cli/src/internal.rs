@@ -48,6 +48,12 @@ pub(crate) enum Part {
         #[arg(value_parser = role)]
         role: Role,
     },
+    Probe {
+        #[arg(value_parser = role)]
+        role: Option<Role>,
+    },
+    #[command(subcommand)]
+    Matrix(crate::doctor::deep::Part),
 }
 
 fn role(word: &str) -> Result<Role> {
@@ -75,6 +81,8 @@ impl Part {
             Self::Remote(bridge) => bridge.run()?,
             Self::Files => block_on(async { Ok(card_host::files::serve().await?) })?,
             Self::Oauth => crate::remote::run_step()?,
+            Self::Probe { role } => confine::probe::probe_main(role)?,
+            Self::Matrix(part) => part.run(kernel)?,
             Self::Spawner => return Ok(confine::spawner_main()),
             Self::Init => return Ok(confine::init_main()),
             Self::StartAgent => return block_on(async { Ok(agent_host::adapter::start()?) }),

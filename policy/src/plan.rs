@@ -71,6 +71,7 @@ pub fn plan(canvas: &Canvas, node: &Node, around: Surroundings<'_>, now: Time) -
         hidden: vec![around.hidden.into()],
         files: given.iter().flat_map(|toolchain| toolchain.files.clone()).collect(),
         limits: program.limits,
+        runs_only_ours: false,
     };
     crate::outside::add_keys(canvas, node, &mut plan, now);
     Some(plan)

@@ -54,6 +54,8 @@ pub struct Plan {
     /// path instead, for tools that look for settings in every folder above their own. So is one in `/etc/ssh/`.
     pub files: BTreeMap<String, String>,
     pub limits: Limits,
+    /// Nothing but Quiver's own code runs in it, so it keeps `openat2` even as root.
+    pub runs_only_ours: bool,
 }
 
 /// What a folder arrow gives.

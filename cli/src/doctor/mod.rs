@@ -2,6 +2,7 @@
 
 mod apparmor;
 mod checks;
+pub(crate) mod deep;
 mod trial;
 
 use serde_json::json;
@@ -21,10 +22,19 @@ pub(crate) struct Doctor {
     /// Only print that profile
     #[arg(long, conflicts_with = "fix")]
     profile: bool,
+    /// Have each kind of process try each way out of its confinement, in a temporary state of its own
+    #[arg(long, conflicts_with_all = ["fix", "profile"])]
+    deep: bool,
+    /// With --deep, use no more of Landlock than this version has, as on an older Linux
+    #[arg(long, value_name = "ABI", requires = "deep", value_parser = clap::value_parser!(u32).range(1..))]
+    landlock: Option<u32>,
 }
 
 impl Doctor {
     pub(crate) async fn run(self, session: &Session) -> Result<()> {
+        if self.deep {
+            return deep::run(session, self.landlock).await;
+        }
         let profile = || -> Result<_> { Ok(Profile::new(&std::env::current_exe()?)?) };
         if self.profile {
             output::write(profile()?.text.as_bytes());

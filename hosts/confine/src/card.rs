@@ -8,10 +8,7 @@ use rustix::{
 };
 use wire::plan::{Confinement, Limits, Usage};
 
-use crate::{
-    error::{Context, Result},
-    sys,
-};
+use crate::error::{Context, Result};
 
 /// Its seccomp filter is what keeps it to one process.
 pub const CARD_LIMITS: Limits = Limits { memory_bytes: 512 << 20, processes: 1, open_files: 64 };
@@ -27,7 +24,7 @@ pub(crate) fn limit() -> Result<()> {
 pub fn card_confinement() -> Confinement {
     Confinement {
         layers: vec!["landlock".into(), "seccomp".into()],
-        landlock_abi: sys::landlock_abi(),
+        landlock_abi: crate::landlock_abi(),
         limits: CARD_LIMITS,
         limits_by: "rlimit".into(),
         ..Confinement::default()

@@ -26,7 +26,8 @@ pub fn confine_host(role: Role) -> Result<()> {
     if role == Role::Card {
         crate::card::limit()?;
     }
-    landlock::confine_host(role)?;
+    crate::abi::inherit();
+    landlock::confine_host(role, crate::landlock_abi())?;
     filter::install(&filter::host::rules(role)?)
 }
 

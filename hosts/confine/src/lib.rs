@@ -4,15 +4,18 @@
 //! mounts. The spawner starts hosts and bubblewrap. The init is pid 1 of one sandbox: it checks the mounts,
 //! confines itself, and starts programs, which inherit that confinement.
 
+mod abi;
 mod card;
 mod error;
 mod filter;
+pub mod gaps;
 mod host;
 mod init;
 mod landlock;
 mod layout;
 mod limits;
 mod packet;
+pub mod probe;
 mod process;
 mod sandbox;
 mod spawner;
@@ -20,6 +23,7 @@ mod spawner;
 mod sys;
 
 pub use self::landlock::GOVERNS_SOCKETS;
+pub use abi::{hold_landlock, landlock_abi};
 pub use card::{CARD_LIMITS, card_confinement, host_usage};
 pub use error::Error;
 pub use host::{confine_host, shield};
@@ -28,4 +32,4 @@ pub use limits::Frozen;
 pub use process::Process;
 pub use sandbox::{Child, Sandbox};
 pub use spawner::{Spawner, bwrap::find_bwrap, serve::spawner_main};
-pub use sys::{landlock_abi, release_free_memory};
+pub use sys::release_free_memory;

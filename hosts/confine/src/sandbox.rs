@@ -27,7 +27,7 @@ use crate::{
     layout::Layout,
     limits::Tree,
     packet::{self, Socket},
-    spawner, sys,
+    spawner,
 };
 
 /// Dropping it kills all that runs inside.
@@ -44,7 +44,7 @@ impl Sandbox {
         let plan = plan.clone();
         // Looking through the folders takes a while.
         let prepare = tokio::task::spawn_blocking(move || {
-            let layout = Layout::new(&plan, sys::landlock_abi())?;
+            let layout = Layout::new(&plan, crate::landlock_abi())?;
             let arguments = packet::wrap(&layout.arguments(&plan)?).cannot(ACT)?;
             let setup = packet::wrap(&layout.setup(plan.limits)).cannot(ACT)?;
             Ok((arguments, setup, layout.confinement))
@@ -65,6 +65,9 @@ impl Sandbox {
         let mut handles = handles.into_iter();
         let (init, proc) = handles.next().zip(handles.next()).ok_or("too many files are open").cannot(ACT)?;
         let init = outer_pid(&init).and_then(|pid| Process::new(pid, init)).cannot(ACT)?;
+        if spawner::devices::are_exposed(init.pid()) {
+            confinement.gaps.push(crate::gaps::DEVICES.into());
+        }
         let limits = confinement.limits;
         let hold = tokio::task::spawn_blocking(move || Tree::hold(init, proc, handles.collect(), limits));
         let tree = hold.await.cannot(ACT)?;

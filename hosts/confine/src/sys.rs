@@ -1,4 +1,4 @@
-//! The system calls that have no safe wrapper. All of Quiver's `unsafe` is here.
+//! The system calls that have no safe wrapper. All of Quiver's `unsafe` is here, but for that of the probes.
 
 use std::{
     ffi::CStr,
@@ -20,7 +20,7 @@ fn check<T: Into<i64> + Copy>(result: T) -> io::Result<T> {
 }
 
 /// The version of Landlock that the running Linux offers, or 0 if it has none.
-pub fn landlock_abi() -> u32 {
+pub(crate) fn landlock_abi() -> u32 {
     const ASK_VERSION: u32 = 1;
     // SAFETY: with this flag the call takes no attributes and touches no memory.
     let abi =
@@ -111,6 +111,25 @@ pub(crate) fn die_with_parent(command: &mut Command) {
             return Err(io::ErrorKind::BrokenPipe.into());
         }
         unblock_signals()
+    };
+    // SAFETY: the closure makes only async-signal-safe calls, and allocates nothing.
+    unsafe { command.pre_exec(prepare) };
+}
+
+/// Gives the command mounts of its own, among which /dev is read-only. Without the right to, it changes nothing.
+pub(crate) fn with_read_only_dev(command: &mut Command) {
+    // A `mount_attr` that sets `MOUNT_ATTR_RDONLY`.
+    const READ_ONLY: [u64; 4] = [1, 0, 0, 0];
+    let prepare = || {
+        // SAFETY: the arguments outlive the calls. The second is made only in the new namespace, and a mount's
+        // attributes do not pass to other namespaces.
+        unsafe {
+            if libc::unshare(libc::CLONE_NEWNS) == 0 {
+                let (attributes, size) = (&READ_ONLY, size_of_val(&READ_ONLY));
+                libc::syscall(libc::SYS_mount_setattr, libc::AT_FDCWD, c"/dev".as_ptr(), 0, attributes, size);
+            }
+        }
+        Ok(())
     };
     // SAFETY: the closure makes only async-signal-safe calls, and allocates nothing.
     unsafe { command.pre_exec(prepare) };

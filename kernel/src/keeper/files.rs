@@ -47,6 +47,7 @@ impl FileServer {
             folders: vec![folder.clone()],
             hidden: vec![home.path().into()],
             limits: LIMITS,
+            runs_only_ours: true,
             ..Plan::default()
         };
         let sandbox = post.shared.spawner().sandbox(&plan).await.map_err(|error| error.to_string())?;

@@ -105,7 +105,8 @@ fn dialling(calls: &mut Calls) {
             }
         }
     }
-    calls.always(&[SYS_connect, SYS_sendmmsg]);
+    calls.always(&[SYS_connect]);
+    calls.when(SYS_sendmmsg, [masked(3, MSG_FASTOPEN, 0)]);
     // A tunnel's bytes go through a pipe, which saves copying them.
     calls.always(&[SYS_pipe2, SYS_splice]);
     calls.when(SYS_fcntl, [is(1, F_SETPIPE_SZ)]);

@@ -1,6 +1,7 @@
 //! Seccomp filters.
 
 pub(crate) mod host;
+pub(crate) mod root;
 pub(crate) mod sandbox;
 
 use std::collections::BTreeMap;

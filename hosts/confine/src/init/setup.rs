@@ -31,6 +31,9 @@ pub(crate) struct Setup {
     /// The writable folders that live in memory.
     pub scratch: Vec<String>,
     pub unix_sockets: bool,
+    pub setuid_files: bool,
+    /// The version that the card shows.
+    pub landlock_abi: u32,
     pub limits: Limits,
 }
 
@@ -81,8 +84,11 @@ impl Setup {
             handles.push(folder(path)?);
         }
         host::drop_capabilities().cannot("drop capabilities")?;
-        landlock::confine_sandbox(&writable)?;
+        landlock::confine_sandbox(&writable, self.landlock_abi)?;
         filter::install(&filter::sandbox::rules(self.unix_sockets)?)?;
+        if !self.setuid_files {
+            filter::root::rules()?.iter().try_for_each(filter::install)?;
+        }
         Ok(handles)
     }
 }

@@ -94,6 +94,8 @@ impl Layout {
             mounts: mounts.chain(own).chain([home]).collect(),
             scratch,
             unix_sockets: self.unix_sockets,
+            setuid_files: self.setuid_files,
+            landlock_abi: self.confinement.landlock_abi,
             limits,
         }
     }

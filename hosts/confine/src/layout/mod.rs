@@ -4,10 +4,12 @@
 //! folder inside another overrides it, either way.
 
 mod arguments;
+mod guards;
 mod ignored;
 mod index;
 mod resolve;
 mod scan;
+mod sockets;
 mod system;
 #[cfg(test)]
 mod tests;
@@ -20,14 +22,10 @@ use std::{
 
 use wire::plan::{Confinement, Folder, Plan};
 
-use self::{
-    resolve::{Route, Step, resolve},
-    scan::Findings,
-};
+use self::resolve::{Route, Step, resolve};
 use crate::{
     error::{Context, Error, Result, shown},
     init::Identity,
-    landlock::GOVERNS_SOCKETS,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,6 +51,7 @@ pub(crate) struct Layout {
     /// What each of the plan's own mounts must show.
     own: BTreeMap<PathBuf, Identity>,
     unix_sockets: bool,
+    setuid_files: bool,
     pub confinement: Confinement,
 }
 
@@ -66,6 +65,7 @@ impl Layout {
             home: home.cannot("make the card's home")?,
             own: BTreeMap::new(),
             unix_sockets: true,
+            setuid_files: true,
             confinement: Confinement { layers, landlock_abi, limits: plan.limits, ..Confinement::default() },
         };
         let hidden: Vec<_> = plan.hidden.iter().filter_map(|path| path.canonicalize().ok()).collect();
@@ -86,8 +86,7 @@ impl Layout {
         for path in hidden.iter().chain(&system::unreadable(&system)) {
             layout.hide(path)?;
         }
-        let findings = scan::scan(&folders, &hidden);
-        layout.guard(findings, !folders.is_empty());
+        layout.guard(plan, &folders, &hidden)?;
         layout.drop_covered();
         Ok(layout)
     }
@@ -159,53 +158,16 @@ impl Layout {
     /// Mounts each writable folder above `path` on itself, since a mount point cannot be renamed. Otherwise the
     /// card could move `path` away, and find it unguarded at its next start.
     fn pin_parents(&mut self, path: &Path) -> Result<()> {
-        for parent in path.ancestors().skip(1) {
-            if self.is_writable(parent) && !self.entries.get(parent).is_some_and(Entry::is_mount) {
-                let source = Identity::open(parent).and_then(Identity::of).cannot("open a granted folder")?;
-                self.entries.insert(parent.to_owned(), Entry::Bind { write: true, source });
-            }
+        for parent in self.loose_parents(path).map(Path::to_owned).collect::<Vec<_>>() {
+            let source = Identity::open(&parent).and_then(Identity::of).cannot("open a granted folder")?;
+            self.entries.insert(parent, Entry::Bind { write: true, source });
         }
         Ok(())
     }
 
-    fn guard(&mut self, findings: Findings, has_folders: bool) {
-        let Findings { git, secrets, socket, cut_short, mut gaps } = findings;
-        for path in git {
-            // One that has just gone needs no guard.
-            if let Ok(source) = Identity::open(&path).and_then(Identity::of) {
-                self.entries.insert(path.clone(), Entry::Bind { write: false, source });
-                self.confinement.read_only_git.push(path);
-            }
-        }
-        for path in secrets {
-            self.entries.insert(path.clone(), Entry::Mask);
-            self.confinement.masked.push(path);
-        }
-        let abi = self.confinement.landlock_abi;
-        if abi < 2 {
-            gaps.push(
-                "Before Linux 5.19, Landlock refuses to rename or link a file into another folder.".into(),
-            );
-        }
-        if abi < GOVERNS_SOCKETS && has_folders {
-            self.unix_sockets = socket.is_none() && !cut_short;
-            let old = "Before Linux 7.1, Landlock cannot close the Unix sockets in a granted folder";
-            gaps.push(match socket {
-                Some(socket) => {
-                    format!("{old}. {} is one, so this card can open none at all.", shown(&socket))
-                }
-                None if cut_short => format!("{old}. There may be one, so this card can open none at all."),
-                None => format!("{old}. There was none at the start; one that is made later can be reached."),
-            });
-        }
-        if rustix::process::geteuid().is_root() {
-            gaps.push(
-                "Quiver runs as root. The card has no capabilities, but owns the files that it makes and the \
-                 devices in its /dev, and can change their modes."
-                    .into(),
-            );
-        }
-        self.confinement.gaps = gaps;
+    fn loose_parents<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a Path> {
+        let is_mount = move |parent: &Path| self.entries.get(parent).is_some_and(Entry::is_mount);
+        path.ancestors().skip(1).filter(move |parent| self.is_writable(parent) && !is_mount(parent))
     }
 
     /// Drops what a mount further up shows already.

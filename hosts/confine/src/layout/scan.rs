@@ -2,11 +2,14 @@
 
 use std::{
     collections::VecDeque,
-    os::unix::fs::FileTypeExt,
+    fs::Metadata,
+    io::ErrorKind,
+    os::unix::fs::{FileTypeExt, MetadataExt},
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
+use rustix::fs::Access;
 use wire::plan::Folder;
 
 use super::ignored::{Ignored, is_env_file};
@@ -17,7 +20,7 @@ const TIME: Duration = Duration::from_secs(1);
 /// So many entries are seen however long it takes, so that a busy machine does not weaken a small project.
 const ENTRIES_AT_LEAST: usize = 20_000;
 /// Each guard is a mount, and bubblewrap's time grows with the square of their number.
-const GUARDS: usize = 256;
+pub(super) const GUARDS: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Findings {
@@ -25,6 +28,10 @@ pub(super) struct Findings {
     pub git: Vec<PathBuf>,
     /// The files to mask.
     pub secrets: Vec<PathBuf>,
+    /// The folders that could not be searched, although a card could get into them.
+    pub closed: Vec<PathBuf>,
+    /// Every `.git`. The search does not enter them.
+    pub repositories: Vec<PathBuf>,
     /// The first Unix socket.
     pub socket: Option<PathBuf>,
     pub cut_short: bool,
@@ -50,16 +57,31 @@ pub(super) fn scan(folders: &[Folder], hidden: &[PathBuf]) -> Findings {
 }
 
 impl Findings {
+    fn guards(&self) -> usize {
+        self.git.len() + self.secrets.len() + self.closed.len()
+    }
+
     /// Goes level by level, so that what is nearest the top is found first. Returns why it left something out.
     fn search(&mut self, folder: &Folder, skipped: impl Fn(&Path) -> bool) -> Option<String> {
         let guard_git = folder.write && !folder.git_write;
-        let (started, guards_before) = (Instant::now(), self.git.len() + self.secrets.len());
+        let (started, guards_before) = (Instant::now(), self.guards());
         let (mut queue, mut seen, mut left_out) = (VecDeque::from([(folder.path.clone(), 0)]), 0, None);
-        let mut ignored = Ignored::default();
+        let (mut ignored, is_root) = (Ignored::default(), rustix::process::geteuid().is_root());
         while let Some((parent, depth)) = queue.pop_front() {
             // Asked for by name, so that no number of other entries can crowd it out.
             let git = parent.join(".git");
-            match git.symlink_metadata() {
+            let (found, entries) = (git.symlink_metadata(), parent.read_dir());
+            let errors = [found.as_ref().err(), entries.as_ref().err()];
+            let is_denied = errors.iter().flatten().any(|error| error.kind() == ErrorKind::PermissionDenied);
+            if is_denied || (is_root && is_closed_to_its_owner(&parent)) {
+                if self.guards() - guards_before >= GUARDS {
+                    return Some(format!("it found {GUARDS} entries to guard"));
+                }
+                self.closed.extend(can_be_entered(&parent).then_some(parent));
+                continue;
+            }
+            self.repositories.extend(found.is_ok().then(|| git.clone()));
+            match found {
                 Ok(_) if !guard_git || skipped(&git) => {}
                 Ok(found) if found.is_symlink() => {
                     left_out = Some(format!("{} is a symbolic link, which no mount can guard", shown(&git)));
@@ -67,12 +89,12 @@ impl Findings {
                 Ok(_) => self.git.push(git),
                 Err(_) => {}
             }
-            for entry in parent.read_dir().into_iter().flatten().flatten() {
+            for entry in entries.into_iter().flatten().flatten() {
                 seen += 1;
                 if seen > ENTRIES_AT_LEAST && started.elapsed() > TIME {
                     return Some(format!("it took over {} s", TIME.as_secs()));
                 }
-                if self.git.len() + self.secrets.len() - guards_before >= GUARDS {
+                if self.guards() - guards_before >= GUARDS {
                     return Some(format!("it found {GUARDS} entries to guard"));
                 }
                 let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else { continue };
@@ -97,6 +119,17 @@ impl Findings {
         }
         left_out
     }
+}
+
+/// Root's search gets into such a folder of root's. Its init, which has no capabilities, does not.
+fn is_closed_to_its_owner(folder: &Path) -> bool {
+    folder.symlink_metadata().is_ok_and(|found| found.uid() == 0 && found.mode() & 0o500 != 0o500)
+}
+
+/// As it is, or after a chmod by its owner.
+fn can_be_entered(folder: &Path) -> bool {
+    let is_another = |found: Metadata| found.uid() != rustix::process::geteuid().as_raw();
+    !folder.symlink_metadata().is_ok_and(is_another) || rustix::fs::access(folder, Access::EXEC_OK).is_ok()
 }
 
 /// Packages ship sample `.env` files. A mask there would guard nothing, and keep the folder from being removed.

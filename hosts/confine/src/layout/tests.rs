@@ -4,6 +4,7 @@ use std::{
 };
 
 use super::*;
+use crate::{gaps, landlock::GOVERNS_SOCKETS};
 
 const NEW: u32 = GOVERNS_SOCKETS;
 
@@ -114,6 +115,29 @@ fn an_old_landlock_costs_all_unix_sockets_only_where_a_folder_holds_one() {
     assert!(!layout.unix_sockets && told(&layout));
     let layout = world.layout(NEW);
     assert!(layout.unix_sockets && !told(&layout));
+}
+
+#[test]
+fn an_old_landlock_shows_its_gap_for_a_read_only_if_that_can_hold_a_socket() {
+    let mut world = World::new(&["tool"]);
+    fs::write(world.root.join("file"), "").unwrap();
+    let told = |layout: Layout, gap| layout.confinement.gaps.iter().any(|shown| shown.contains(gap));
+    assert!(!told(world.read("file").layout(NEW - 1), gaps::OLD_SOCKETS));
+    assert!(told(world.read("tool").layout(NEW - 1), gaps::LATER_SOCKETS));
+    let _listener = UnixListener::bind(world.root.join("socket")).unwrap();
+    assert!(told(world.read("socket").layout(NEW - 1), gaps::NO_SOCKETS));
+}
+
+#[test]
+fn the_folders_above_a_repository_are_held_in_place_or_the_card_says_that_they_are_not() {
+    let mut world = World::new(&["a/b/c/.git"]);
+    assert_eq!(world.grant("a", true).entries(), ["a write", "a/b write", "a/b/c write", "a/b/c/.git read"]);
+    let told = |world: &World| world.layout(NEW).confinement.gaps.iter().any(|gap| gap.contains("swapped"));
+    let add = |number| fs::create_dir_all(world.root.join(format!("a/{number}/d/.git"))).unwrap();
+    (1..scan::GUARDS / 2).for_each(add);
+    assert!(!told(&world));
+    add(0);
+    assert!(told(&world));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The kernel's handle on the spawner.
 
 pub(crate) mod bwrap;
+pub(crate) mod devices;
 mod outside;
 pub(crate) mod serve;
 
@@ -32,6 +33,8 @@ use crate::{
 pub(crate) enum Request {
     /// Comes with the host's end of its link.
     Host(Role),
+    /// The same, for a host that runs [probes](crate::probe) in place of its work.
+    Probe(Role),
     /// Comes with the init's control socket, a pipe for bubblewrap's complaints, and a parcel of its arguments.
     Sandbox,
     /// Comes with a parcel of a `Run`, and a pipe for its output. Its exit status follows the answer.
@@ -63,8 +66,17 @@ impl Spawner {
 
     /// Starts a host. The descriptor is its link, whose other end is its standard input.
     pub async fn host(&self, role: Role) -> Result<(Process, OwnedFd)> {
+        self.linked(Request::Host(role)).await
+    }
+
+    /// The same, for `quiver doctor --deep`.
+    pub async fn probe(&self, role: Role) -> Result<(Process, OwnedFd)> {
+        self.linked(Request::Probe(role)).await
+    }
+
+    async fn linked(&self, request: Request) -> Result<(Process, OwnedFd)> {
         let (near, far) = UnixStream::pair().cannot("make a host's link")?;
-        Ok((self.spawn(Request::Host(role), vec![far.into()]).await?, near.into()))
+        Ok((self.spawn(request, vec![far.into()]).await?, near.into()))
     }
 
     /// Starts a sandbox, which runs nothing yet.
@@ -97,11 +109,11 @@ impl Spawner {
 /// The running binary, even after an upgrade has replaced its file.
 pub(crate) const BINARY: &str = "/proc/self/exe";
 
-/// `quiver internal WORDS…`, with nothing of this process but its standard error and its time zone.
+/// `quiver internal WORDS…`, with nothing of this process but its standard error, time zone and Landlock hold.
 fn internal(words: &[&str], stdin: OwnedFd) -> Command {
     let mut command = Command::new(BINARY);
     command.arg0("quiver").arg("internal").args(words);
     command.env_clear().current_dir("/").stdin(stdin).stdout(Stdio::null());
-    command.envs(std::env::var_os("TZ").map(|zone| ("TZ", zone)));
+    command.envs(std::env::var_os("TZ").map(|zone| ("TZ", zone))).envs(crate::abi::pass_on());
     command
 }

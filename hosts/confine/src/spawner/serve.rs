@@ -42,6 +42,7 @@ pub fn spawner_main() -> ExitCode {
 
 fn serve(children: &mut HashSet<Pid>) -> io::Result<()> {
     sys::close_inherited()?;
+    crate::abi::inherit();
     host::seclude(c"quiver-spawner")?;
     // Nothing that it starts may have the user's terminal.
     setsid()?;
@@ -77,7 +78,8 @@ fn serve(children: &mut HashSet<Pid>) -> io::Result<()> {
         let mut descriptors = descriptors.into_iter();
         let Some(reply) = descriptors.next() else { continue };
         let started = match request {
-            Request::Host(role) => start_host(role, descriptors.collect()),
+            Request::Host(role) => start_host("host", role, descriptors.collect()),
+            Request::Probe(role) => start_host("probe", role, descriptors.collect()),
             Request::Sandbox => start_sandbox(&mut bwrap, &lifeline, descriptors.collect()),
             Request::Outside => outside::start(descriptors.collect()),
         };
@@ -93,9 +95,9 @@ fn serve(children: &mut HashSet<Pid>) -> io::Result<()> {
     }
 }
 
-fn start_host(role: Role, descriptors: Vec<OwnedFd>) -> Result<std::process::Child> {
+fn start_host(part: &str, role: Role, descriptors: Vec<OwnedFd>) -> Result<std::process::Child> {
     let [link] = packet::exactly(descriptors).cannot("start a host")?;
-    let mut command = internal(&["host", host::name(role)], link);
+    let mut command = internal(&[part, host::name(role)], link);
     sys::die_with_parent(&mut command);
     command.process_group(0).spawn().cannot("start a host")
 }
@@ -112,6 +114,7 @@ fn start_sandbox(
     let start = || {
         let [control, complaints, parcel] = packet::exactly(descriptors)?;
         let (mut command, _inherited) = bwrap.command(packet::open(Some(parcel))?)?;
+        super::devices::protect(&mut command);
         command.stdin(control).stdout(lifeline.try_clone()?).stderr(complaints).process_group(0).spawn()
     };
     start().cannot("start bubblewrap")
