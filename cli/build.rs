@@ -14,6 +14,25 @@ fn main() -> io::Result<()> {
     if loads_packed_relocations() == Some(true) {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
+    gather_hot_code()?;
+    include_page()
+}
+
+/// Only with Rust's own choice of linker: some others read no scripts.
+fn gather_hot_code() -> io::Result<()> {
+    let setting = |name| env::var(name).unwrap_or_default();
+    println!("cargo::rerun-if-changed=hot-code.ld");
+    if setting("PROFILE") == "release"
+        && setting("TARGET").ends_with("linux-gnu")
+        && setting("RUSTC_LINKER").is_empty()
+        && !setting("CARGO_ENCODED_RUSTFLAGS").contains("link")
+    {
+        println!("cargo::rustc-link-arg-bins=-T{}", env::current_dir()?.join("hot-code.ld").display());
+    }
+    Ok(())
+}
+
+fn include_page() -> io::Result<()> {
     let page = env::current_dir()?.join("../ui/dist");
     println!("cargo::rerun-if-changed=../ui/dist");
     let (mut folders, mut rows) = (vec![PathBuf::new()], Vec::new());

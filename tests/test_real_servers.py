@@ -162,9 +162,9 @@ def test_the_example_shows_a_call_a_refusal_and_the_log(quiver):
     assert not quiver.processes() and not list(quiver.cwd.iterdir()) and not quiver.state.exists()
 
 
-def test_the_benchmark_measures_calls_that_are_logged(quiver):
+def test_the_benchmark_times_calls_during_each_flood(quiver):
     # It marks its own processes, and a mark cannot be raised under another.
-    command = [ROOT / "scripts/bench", "--rounds=1", "--calls=10", "--json"]
-    figures = json.loads(subprocess.check_output(command, env={**quiver.env, "QUIVER_BIN": quiver.binary}))
-    assert figures["rounds"]["Quiver"][0].keys() == {"median_us", "p99_us", "calls_per_second", "large_ms"}
-    assert figures["records"] > 2 * (10 + 8 * 5 + 5)
+    command = ["/usr/bin/python3", "-m", "benchmark", "floods", "--rounds=1", "--size=0.1", "--json"]
+    env = {**quiver.env, "QUIVER_BIN": quiver.binary, "PYTHONPATH": f"{ROOT}/tests:{ROOT}/scripts"}
+    rows = json.loads(subprocess.check_output(command, env=env))
+    assert [(len(row["ours"]), len(row["theirs"])) for row in rows] == [(1, 1)] * 4

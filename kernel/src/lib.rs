@@ -9,6 +9,7 @@ mod asks;
 pub mod backup;
 mod clock;
 mod control;
+mod crowd;
 mod drawers;
 mod keeper;
 mod ledger;

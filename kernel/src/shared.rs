@@ -20,7 +20,7 @@ use wire::{
     usage::{Meter, Prices},
 };
 
-use crate::{Config, logins::Logins, retention::Pruner, router::Handle, vault::Vault};
+use crate::{Config, crowd::Crowd, logins::Logins, retention::Pruner, router::Handle, vault::Vault};
 
 pub(crate) struct Shared {
     pub(crate) home: Home,
@@ -39,6 +39,7 @@ pub(crate) struct Shared {
     pub(crate) vault: Vault,
     pub(crate) logins: Logins,
     pub(crate) pruner: Pruner,
+    pub(crate) crowd: Crowd,
     spawner: watch::Sender<Spawner>,
     /// Keyed with a secret of this launch, which is never stored.
     token_maker: Hmac<Sha256>,
@@ -56,6 +57,7 @@ impl Shared {
             tokens_made: AtomicU64::new(0),
             logins: Logins::new(home.clone(), router.clone()),
             pruner: Pruner::default(),
+            crowd: Crowd::default(),
             home,
             ambient,
             network,

@@ -11,15 +11,19 @@ use std::{
     mem::MaybeUninit,
     os::fd::{AsFd, BorrowedFd, OwnedFd},
     sync::Arc,
+    time::Duration,
 };
 
 use bytes::{Buf, Bytes, BytesMut};
-use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
-    SendFlags,
+use rustix::{
+    buffer::spare_capacity,
+    net::{
+        RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
+        SendFlags,
+    },
 };
 use serde::{Serialize, de::DeserializeOwned};
-use tokio::{io::Interest, net::UnixStream, sync::mpsc};
+use tokio::{net::unix::pipe, sync::mpsc};
 
 use crate::limits::{DESCRIPTORS, HEADER_BYTES, MESSAGE_BYTES};
 
@@ -60,86 +64,105 @@ pub enum Descriptors {
 
 /// Splits a connected stream socket. It closes when both halves are dropped. Needs a tokio runtime.
 pub fn split<In, Out>(socket: OwnedFd, descriptors: Descriptors) -> io::Result<(Reader<In>, Writer<Out>)> {
-    let socket = std::os::unix::net::UnixStream::from(socket);
-    socket.set_nonblocking(true)?;
-    let socket = Arc::new(UnixStream::from_std(socket)?);
+    rustix::io::ioctl_fionbio(&socket, true)?;
+    // As a pipe, it is watched for reading alone. Else it would wake us each time that the other end has read.
+    let socket = Arc::new(pipe::Receiver::from_owned_fd_unchecked(socket)?);
     let source = Source { socket: socket.clone(), descriptors, received: VecDeque::new() };
-    let reader = Reader { source, buffer: BytesMut::new(), header: PhantomData };
+    let reader = Reader { source, buffer: BytesMut::new(), large: Vec::new(), header: PhantomData };
     Ok((reader, Writer { socket, buffer: Vec::new(), header: PhantomData }))
 }
 
 pub struct Reader<H> {
     source: Source,
     buffer: BytesMut,
+    /// The start of a frame that is larger than a chunk, with room for the rest. Its payload takes this with
+    /// it, so that an idle link stays small.
+    large: Vec<u8>,
     header: PhantomData<fn() -> H>,
 }
 
 struct Source {
-    socket: Arc<UnixStream>,
+    socket: Arc<pipe::Receiver>,
     descriptors: Descriptors,
     received: VecDeque<OwnedFd>,
+}
+
+/// What a frame's prefix says.
+#[derive(Clone, Copy)]
+struct Sizes {
+    header: usize,
+    payload: usize,
+    descriptors: usize,
+}
+
+impl Sizes {
+    fn read(bytes: &[u8]) -> io::Result<Option<Self>> {
+        let Some(mut prefix) = bytes.get(..PREFIX) else { return Ok(None) };
+        let (header, payload) = (prefix.get_u32_le() as usize, prefix.get_u32_le() as usize);
+        let descriptors = prefix.get_u8().into();
+        check_sizes(header, payload, descriptors)?;
+        Ok(Some(Self { header, payload, descriptors }))
+    }
+
+    fn whole(self) -> usize {
+        PREFIX + self.header + self.payload
+    }
 }
 
 impl<H: DeserializeOwned> Reader<H> {
     /// The next frame, or `None` once the other end has closed. Safe to cancel.
     pub async fn next(&mut self) -> io::Result<Option<Frame<H>>> {
         loop {
-            let mut wanted = PREFIX;
-            if let Some(mut prefix) = self.buffer.get(..PREFIX) {
-                let (header, payload) = (prefix.get_u32_le() as usize, prefix.get_u32_le() as usize);
-                let descriptors = prefix.get_u8().into();
-                check_sizes(header, payload, descriptors)?;
-                wanted += header + payload;
-                if self.buffer.len() >= wanted {
-                    return self.take(header, payload, descriptors).map(Some);
+            let count = if let Some(sizes) = Sizes::read(&self.large)? {
+                if self.large.len() == sizes.whole() {
+                    let frame = std::mem::take(&mut self.large).into();
+                    return self.source.open(sizes, frame).map(Some);
                 }
-            }
-            self.buffer.reserve((wanted - self.buffer.len()).max(CHUNK));
-            if self.source.read(&mut self.buffer).await? == 0 {
-                return if self.buffer.is_empty() { Ok(None) } else { Err(ErrorKind::UnexpectedEof.into()) };
+                self.source.fill(&mut self.large).await?
+            } else {
+                match Sizes::read(&self.buffer)? {
+                    Some(sizes) if self.buffer.len() >= sizes.whole() => {
+                        let frame = Bytes::copy_from_slice(&self.buffer[..sizes.whole()]);
+                        self.buffer.advance(sizes.whole());
+                        return self.source.open(sizes, frame).map(Some);
+                    }
+                    Some(sizes) if sizes.whole() > CHUNK => {
+                        self.large = Vec::with_capacity(sizes.whole());
+                        self.large.extend_from_slice(&std::mem::take(&mut self.buffer));
+                        continue;
+                    }
+                    _ => self.source.read(&mut self.buffer).await?,
+                }
+            };
+            if count == 0 {
+                let is_between = self.buffer.is_empty() && self.large.is_empty();
+                return if is_between { Ok(None) } else { Err(ErrorKind::UnexpectedEof.into()) };
             }
         }
     }
 
     /// Reads another type of header from here on.
     pub fn retype<Next>(self) -> Reader<Next> {
-        Reader { source: self.source, buffer: self.buffer, header: PhantomData }
-    }
-
-    fn take(&mut self, header: usize, payload: usize, descriptors: usize) -> io::Result<Frame<H>> {
-        if descriptors > self.source.received.len() {
-            return Err(invalid("a frame lacks its descriptors"));
-        }
-        let large = header + payload > CHUNK;
-        let (head, body) = self.buffer[PREFIX..PREFIX + header + payload].split_at(header);
-        let decoded = postcard::from_bytes(head).map_err(invalid)?;
-        let payload = if large {
-            // The payload takes the allocation with it, so that an idle link stays small.
-            let rest = BytesMut::from(&self.buffer[PREFIX + header + payload..]);
-            std::mem::replace(&mut self.buffer, rest)
-                .freeze()
-                .slice(PREFIX + header..PREFIX + header + payload)
-        } else {
-            let copy = Bytes::copy_from_slice(body);
-            self.buffer.advance(PREFIX + header + payload);
-            copy
-        };
-        Ok(Frame {
-            header: decoded,
-            payload,
-            descriptors: self.source.received.drain(..descriptors).collect(),
-        })
+        Reader { source: self.source, buffer: self.buffer, large: self.large, header: PhantomData }
     }
 }
 
 impl Source {
+    fn open<H: DeserializeOwned>(&mut self, sizes: Sizes, mut frame: Bytes) -> io::Result<Frame<H>> {
+        if sizes.descriptors > self.received.len() {
+            return Err(invalid("a frame lacks its descriptors"));
+        }
+        let header = postcard::from_bytes(&frame[PREFIX..PREFIX + sizes.header]).map_err(invalid)?;
+        frame.advance(PREFIX + sizes.header);
+        Ok(Frame { header, payload: frame, descriptors: self.received.drain(..sizes.descriptors).collect() })
+    }
+
     async fn read(&mut self, buffer: &mut BytesMut) -> io::Result<usize> {
-        let mut chunk = [0; CHUNK];
-        let mut drained_at = None;
         loop {
             self.socket.readable().await?;
-            let attempt = self.socket.try_io(Interest::READABLE, || {
-                let (count, passed) = receive(&self.socket, &mut chunk)?;
+            let (mut chunk, mut drained_at) = ([0; CHUNK], None);
+            let attempt = self.socket.try_io(|| {
+                let (count, passed) = receive(self.socket.as_fd(), &mut chunk)?;
                 if !passed.is_empty() {
                     if self.descriptors == Descriptors::Refuse || self.received.len() > 2 * DESCRIPTORS {
                         return Err(invalid("descriptors were passed unasked"));
@@ -152,20 +175,37 @@ impl Source {
                 }
                 Ok(count)
             });
-            match drained_at.map_or(attempt, Ok) {
-                Ok(count) => {
-                    buffer.extend_from_slice(&chunk[..count]);
-                    return Ok(count);
-                }
-                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-                Err(error) if error.kind() == ErrorKind::ConnectionReset => return Ok(0),
-                Err(error) => return Err(error),
+            if let Some(count) = counted(drained_at.map_or(attempt, Ok))? {
+                buffer.extend_from_slice(&chunk[..count]);
+                return Ok(count);
+            }
+        }
+    }
+
+    /// Reads straight into the room that is left. A frame's descriptors come with its first byte, not here.
+    async fn fill(&mut self, frame: &mut Vec<u8>) -> io::Result<usize> {
+        // Other links get a turn between its pieces.
+        tokio::task::yield_now().await;
+        loop {
+            self.socket.readable().await?;
+            let attempt = self.socket.try_io(|| Ok(rustix::io::read(&*self.socket, spare_capacity(frame))?));
+            if let Some(count) = counted(attempt)? {
+                return Ok(count);
             }
         }
     }
 }
 
-fn receive(socket: &UnixStream, chunk: &mut [u8]) -> io::Result<(usize, Vec<OwnedFd>)> {
+/// How much a read gave, or `None` if it must be tried again.
+fn counted(attempt: io::Result<usize>) -> io::Result<Option<usize>> {
+    match attempt {
+        Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
+        Err(error) if error.kind() == ErrorKind::ConnectionReset => Ok(Some(0)),
+        attempt => attempt.map(Some),
+    }
+}
+
+fn receive(socket: BorrowedFd<'_>, chunk: &mut [u8]) -> io::Result<(usize, Vec<OwnedFd>)> {
     let mut space = [MaybeUninit::uninit(); ANCILLARY];
     let mut ancillary = RecvAncillaryBuffer::new(&mut space);
     let got =
@@ -180,7 +220,7 @@ fn receive(socket: &UnixStream, chunk: &mut [u8]) -> io::Result<(usize, Vec<Owne
 }
 
 pub struct Writer<H> {
-    socket: Arc<UnixStream>,
+    socket: Arc<pipe::Receiver>,
     buffer: Vec<u8>,
     header: PhantomData<fn(H)>,
 }
@@ -220,10 +260,16 @@ impl<H: Serialize> Writer<H> {
     async fn write(&mut self, tail: &[u8], mut descriptors: Vec<BorrowedFd<'_>>) -> io::Result<()> {
         let mut left = self.buffer.len() + tail.len();
         let mut parts = &mut [IoSlice::new(&self.buffer), IoSlice::new(tail)][..];
+        let mut watched = None;
         while left > 0 {
-            let written =
-                self.socket.async_io(Interest::WRITABLE, || transmit(&self.socket, parts, &descriptors));
-            let written = written.await?;
+            tokio::task::coop::consume_budget().await;
+            let written = match transmit(self.socket.as_fd(), parts, &descriptors) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    wait_for_room(self.socket.as_fd(), &mut watched).await?;
+                    continue;
+                }
+                written => written?,
+            };
             descriptors.clear();
             left -= written;
             IoSlice::advance_slices(&mut parts, written);
@@ -251,9 +297,29 @@ impl<H: Serialize + Send + 'static> Writer<H> {
     }
 }
 
+/// Watches a copy of the socket, which is kept in `watched` for as long as the write lasts.
+async fn wait_for_room(socket: BorrowedFd<'_>, watched: &mut Option<pipe::Sender>) -> io::Result<()> {
+    if watched.is_none() {
+        *watched = socket.try_clone_to_owned().and_then(pipe::Sender::from_owned_fd_unchecked).ok();
+    }
+    match watched {
+        Some(copy) => {
+            copy.writable().await?;
+            let _cleared = copy.try_io(|| io::Result::<()>::Err(ErrorKind::WouldBlock.into()));
+        }
+        // There is no descriptor to spare, which must not end the link.
+        None => tokio::time::sleep(Duration::from_millis(10)).await,
+    }
+    Ok(())
+}
+
 pub type Sender<H> = mpsc::Sender<Frame<H>>;
 
-fn transmit(socket: &UnixStream, parts: &[IoSlice<'_>], descriptors: &[BorrowedFd<'_>]) -> io::Result<usize> {
+fn transmit(
+    socket: BorrowedFd<'_>,
+    parts: &[IoSlice<'_>],
+    descriptors: &[BorrowedFd<'_>],
+) -> io::Result<usize> {
     let mut space = [MaybeUninit::uninit(); ANCILLARY];
     let mut ancillary = SendAncillaryBuffer::new(&mut space);
     if !descriptors.is_empty() {

@@ -66,8 +66,8 @@ impl Link {
         let pump = tokio::spawn(async move {
             tokio::select! {
                 biased;
-                ending = listen(reader, shared, (card, role), port, output) => ending,
-                () = speak(writer, &queue) => Ending::HostEnded,
+                ending = listen(reader, shared.clone(), (card, role), port, output) => ending,
+                () = speak(writer, &queue, |bytes| shared.crowd.replied(card, bytes)) => Ending::HostEnded,
                 () = queue.closed() => Ending::Failed("Quiver's host for it stopped answering".into()),
             }
         });
@@ -121,8 +121,8 @@ async fn listen(
                 let _ = output.take().map(|output| output.send(text));
                 continue;
             }
-            Up::Call { .. }
-            | Up::Reply { .. }
+            Up::Call { .. } => shared.crowd.admit(card, frame.payload.len()).await,
+            Up::Reply { .. }
             | Up::Cancel { .. }
             | Up::Dial { .. }
             | Up::Join { .. }
@@ -159,16 +159,19 @@ async fn listen(
 }
 
 /// Returns only for a frame that cannot be sent. If the host has gone, `listen` still reads its last words.
-async fn speak(mut writer: Writer<Down>, outbox: &Outbox) {
+async fn speak(mut writer: Writer<Down>, outbox: &Outbox, replied: impl Fn(usize)) {
     let error = loop {
-        let written = match outbox.pop() {
-            Some(frame) => writer.feed(frame).await,
+        let frame = match outbox.pop() {
+            Some(frame) => frame,
             None => match writer.flush().await {
-                Ok(()) => writer.feed(outbox.next().await).await,
-                failed => failed,
+                Ok(()) => outbox.next().await,
+                Err(error) => break error,
             },
         };
-        if let Err(error) = written {
+        if matches!(frame.header, Down::Reply { .. }) {
+            replied(frame.payload.len());
+        }
+        if let Err(error) = writer.feed(frame).await {
             break error;
         }
     };

@@ -8,6 +8,7 @@ mod chain;
 pub(crate) mod excess;
 pub(crate) mod files;
 mod filter;
+mod hashed;
 mod index;
 pub(crate) mod prune;
 mod run;
@@ -32,6 +33,7 @@ use std::{
 };
 
 pub(crate) use chain::Head;
+pub(crate) use hashed::Hashed;
 use tokio::sync::watch;
 use wire::{
     record::{Entry, Kept},
@@ -53,6 +55,8 @@ pub(crate) struct Log {
     content_len: u64,
     flusher: mpsc::Sender<Arc<Segment>>,
     written: watch::Sender<()>,
+    /// The payload that is being routed, if it came with its hash.
+    pub(crate) hashed: Option<Hashed>,
 }
 
 struct Segment {
@@ -119,7 +123,16 @@ impl Log {
         segment.chain.set_len(chain_len)?;
         let content_len = content_len.max(segment.content.metadata()?.len());
         let flusher = start_flusher(folder.clone())?;
-        Ok(Self { folder, head, segment, chain_len, content_len, flusher, written: watch::Sender::new(()) })
+        Ok(Self {
+            folder,
+            head,
+            segment,
+            chain_len,
+            content_len,
+            flusher,
+            written: watch::Sender::new(()),
+            hashed: None,
+        })
     }
 
     pub(crate) fn head(&self) -> &Head {
@@ -148,7 +161,8 @@ impl Log {
             len: start.len() as u64,
             sha256: (*start != *content).then(|| chain::sha256(&start)),
         });
-        let (size, sha256) = (content.len() as u64, &chain::sha256(content));
+        let known = self.hashed.as_ref().and_then(|hashed| hashed.of(content));
+        let (size, sha256) = (content.len() as u64, &known.unwrap_or_else(|| chain::sha256(content)));
         let (line, head) =
             chain::Unsealed { seq, time, entry, size, sha256, kept, prev: &self.head.hash }.seal()?;
         self.put(&line, &start, entry.change.is_some(), head).map(|()| seq)

@@ -50,7 +50,7 @@ use wire::{
     time::Time,
 };
 
-use crate::{Shared, ledger::Ledger, outbox::Outbox, vault::Secrets};
+use crate::{Shared, ledger::Ledger, log::Hashed, outbox::Outbox, vault::Secrets};
 
 pub(crate) struct Router {
     shared: Arc<Shared>,
@@ -317,7 +317,8 @@ impl Handle {
 
     /// Passes on what a host sent. It waits while the router is busy, which slows only that host.
     pub(crate) async fn hear(&self, port: PortId, frame: Frame<Up>) {
-        let _ = self.0.tell(Heard(port, frame)).await;
+        let hashed = Hashed::if_large(&frame.payload).await;
+        let _ = self.0.tell(Heard(port, frame, hashed)).await;
     }
 
     /// Runs `job` inside the actor, between two messages.
@@ -340,7 +341,7 @@ impl Handle {
     }
 }
 
-struct Heard(PortId, Frame<Up>);
+struct Heard(PortId, Frame<Up>, Option<Hashed>);
 struct Job(Box<dyn FnOnce(&mut Router) + Send>);
 
 impl Actor for Router {
@@ -356,9 +357,11 @@ impl Actor for Router {
 impl Message<Heard> for Router {
     type Reply = ();
 
-    async fn handle(&mut self, Heard(port, frame): Heard, _: &mut Context<Self, ()>) {
+    async fn handle(&mut self, Heard(port, frame, hashed): Heard, _: &mut Context<Self, ()>) {
         self.mind_clock();
+        self.ledger.log.hashed = hashed;
         self.hear(port, frame);
+        self.ledger.log.hashed = None;
         self.mind_disk();
     }
 }
