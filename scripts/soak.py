@@ -20,6 +20,8 @@ from support.web import Web
 
 SAMPLES = 120
 DOWNLOAD = 1 << 20
+# A card's engine grows until it first collects its garbage, which takes some hundreds of calls.
+WARM_UP = 600
 CARD = """
 await connect();
 serve("work", async ({ n, url }) => {
@@ -52,6 +54,9 @@ class Canvas:
             for n in range(count)
         ]
         quiver.run("add", "terminal", "printer", "--", "sh", "-c", PRINTER)
+        for n in range(4):
+            for turn in range(WARM_UP):
+                self.agents[n % 2].third_party.text(f"community{n}_work", {"n": turn})
         self.jobs.append(lambda n: self.agents[n % 2].builtin.refused(f"missing{n}"))
 
     def give(self, agent: Agent, name: str) -> None:
