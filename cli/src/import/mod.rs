@@ -135,10 +135,10 @@ impl Import {
             let mut names =
                 (1..).map(|count| if count == 1 { stem.clone() } else { format!("{stem}-{count}") });
             let twin = items.iter().find(|item| {
-                ["command", "args", "env", "url", "headers"]
-                    .iter()
-                    .all(|key| item.source.1[key] == given[key])
-                    && item.name == stem
+                item.name == stem
+                    && ["command", "args", "env", "url", "headers"]
+                        .iter()
+                        .all(|key| item.source.1[key] == given[key])
             });
             let name = names
                 .find(|name| twin.is_some() || items.iter().all(|item| item.name != *name))
