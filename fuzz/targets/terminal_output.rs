@@ -3,6 +3,8 @@
 #![cfg_attr(fuzzing, no_main)]
 #![allow(dead_code)]
 
+#[path = "../../hosts/agent-host/src/terminal/pty/backlog.rs"]
+mod backlog;
 #[path = "../../hosts/agent-host/src/terminal/pty/filter.rs"]
 mod filter;
 #[path = "../../hosts/agent-host/src/terminal/pty/modes.rs"]
