@@ -13,6 +13,7 @@ const DELAY: Duration = Duration::from_secs(2);
 
 pub(crate) fn run<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     static WOKEN: Notify = Notify::const_new();
+    confine::keep_free_memory();
     let mut builder = tokio::runtime::Builder::new_current_thread();
     crate::block_on_with(builder.on_thread_unpark(|| WOKEN.notify_waiters()), async {
         tokio::spawn(async {

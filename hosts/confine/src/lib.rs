@@ -32,4 +32,4 @@ pub use limits::Frozen;
 pub use process::Process;
 pub use sandbox::{Child, Sandbox};
 pub use spawner::{Spawner, bwrap::find_bwrap, serve::spawner_main};
-pub use sys::release_free_memory;
+pub use sys::{keep_free_memory, release_free_memory};

@@ -28,6 +28,17 @@ pub(crate) fn landlock_abi() -> u32 {
     abi.try_into().unwrap_or(0)
 }
 
+/// Makes the allocator reuse large buffers, and not map and clear new pages for each. These are the bounds that
+/// glibc would reach by itself after the largest message.
+pub fn keep_free_memory() {
+    // SAFETY: the calls take the allocator's lock, and set two of its numbers.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
+    }
+}
+
 /// Hands the allocator's unused pages back to Linux.
 pub fn release_free_memory() {
     // SAFETY: the call takes the allocator's locks, and touches only memory that is free.
