@@ -75,7 +75,7 @@ impl Toolset {
             entries.partition(|entry| taken.insert(entry.public_name.clone()));
         *self = Self::new(kept);
         // A tool named like another's shortened name stays pinned, but cannot be seen or called.
-        self.entries.extend(shadowed.into_iter().map(|entry| Entry { public_name: String::new(), ..entry }));
+        self.entries.extend(shadowed);
     }
 
     fn new(entries: impl IntoIterator<Item = Entry>) -> Self {

@@ -73,3 +73,16 @@ fn an_outline_pins_only_the_strangers_tools_that_are_known() {
     assert!(node("pad").tools.by_public_name("pad_read").is_some());
     assert_eq!(copy.toolchains().count(), 1);
 }
+
+#[test]
+fn the_index_of_tools_follows_pins_removals_and_expiry() {
+    let mut world = world();
+    for giver in ["srv", "pad", "shell"] {
+        world.connect("lead", giver, briefly());
+    }
+    let found = |world: &World, tool, now| world.canvas.gifts_with(world.node("lead"), tool, now).len();
+    assert_eq!([NOW, LATER].map(|now| found(&world, "srv__echo", now)), [1, 0]);
+    world.canvas.apply(Change::Pin { card: world.id("srv"), tools: vec![tool("new", "1")] });
+    world.canvas.apply(Change::RemoveCard(world.id("pad2")));
+    assert_eq!(["srv__echo", "srv__new", "pad_read"].map(|tool| found(&world, tool, NOW)), [0, 1, 1]);
+}

@@ -163,14 +163,32 @@ fn a_survey_tells_what_a_card_gives_only_if_it_is_held() {
     let mut stage = with_helper();
     stage.user_connects("lead", "work", &plain());
     stage.user_connects("other", "private", &plain());
-    stage.change("far", |spec| spec.temporary = true);
+    stage.user_connects("shell", "web", &plain());
+    stage.change("shell", |spec| spec.temporary = true);
     let survey = survey(&stage.canvas, stage.node("lead"), NOW).unwrap();
     let seen = |card| survey.cards.iter().find(|it| it.name == name(card));
     assert_eq!(seen("work").unwrap().gives_you.as_deref(), Some("the folder /work (read-write)"));
-    assert!(seen("private").unwrap().gives_you.is_none() && seen("far").is_none());
+    assert!(seen("private").unwrap().gives_you.is_none() && seen("shell").is_none());
     assert_eq!(seen("helper").unwrap().spawned_by, Some(name("lead")));
     let mut arrows =
         Vec::from_iter(survey.arrows.iter().map(|it| format!("{}>{} {}", it.from, it.to, it.drawn_by_you)));
     arrows.sort();
     assert_eq!(arrows, ["lead>helper true", "lead>work false", "other>private false"]);
+}
+
+#[test]
+fn a_new_card_inherits_only_what_its_kind_can_use() {
+    let mut world = world();
+    for place in ["work", "web", "forge"] {
+        world.connect("lead", place, plain());
+    }
+    let arrows = inherited(&world.canvas, world.node("lead"), &world.node("viewer").card, None, NOW).unwrap();
+    assert_eq!(Vec::from_iter(arrows.iter().map(|arrow| arrow.to)), [world.id("web")]);
+}
+
+#[test]
+fn an_arrow_from_a_community_card_gives_an_agent_its_tools_already() {
+    let mut stage = Stage::new(0);
+    stage.user_connects("guest", "lead", &plain());
+    assert_eq!(ruling(&mut stage, "lead", "guest", plain()), "exists");
 }
