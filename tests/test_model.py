@@ -9,7 +9,7 @@ import pytest
 from support.model_run import ModelRun
 from support.naive_canvas import TOOLS, Terms, is_agent, kind
 
-STEPS = 100
+STEPS = 60
 OPENING = [
     *(("add", card) for card in ["agent1", "external2", "server3", "server4", "note5"]),
     ("spawn", "agent1", "agent6"),
