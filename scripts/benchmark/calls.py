@@ -1,7 +1,8 @@
 """tools/call on a minimal echo server, over HTTP through Quiver and through the mcp-proxy crate.
 
 Each client is a process with one connection and one call in flight. Every call carries a message of its own,
-which the reply must hold. Afterwards Quiver's log must have two records for each call.
+which the reply must hold. For a large result the server pads it, since mcp-proxy refuses a request of that
+size. Afterwards Quiver's log must have two records for each call.
 """
 
 import json
@@ -27,6 +28,7 @@ from .setting import Setting, installation
 
 CLIENTS = 8
 CALLS = 3000
+SMALL = 64
 LARGE = 4 << 20
 LARGE_CALLS = 7
 PEER = "mcp-proxy"
@@ -63,11 +65,12 @@ def one_client(route: Route, calls: int, size: int) -> Run:
     tool = next(name for name in client.names() if name.endswith("echo"))
 
     def call(number: int) -> float:
-        message = f"<{os.getpid()}:{number}>".ljust(size, "x")
+        message = f"<{os.getpid()}:{number}>".ljust(SMALL, "x")
+        arguments = {"message": message, **({"padded": size} if size > SMALL else {})}
         began = time.perf_counter()
-        text = client.text(tool, {"message": message})
+        text = client.text(tool, arguments)
         took = time.perf_counter() - began
-        if text != message:
+        if text != message.ljust(size, "x"):
             raise RuntimeError(f"{route.name} gave a wrong reply: {text[:200]}")
         return took
 
@@ -80,7 +83,7 @@ def one_client(route: Route, calls: int, size: int) -> Run:
     return run
 
 
-def load(route: Route, clients: int, calls: int, size: int = 64) -> list[Run]:
+def load(route: Route, clients: int, calls: int, size: int = SMALL) -> list[Run]:
     context = multiprocessing.get_context("fork")
     with ProcessPoolExecutor(clients, context, share, (context.Barrier(clients).wait,)) as pool:
         runs = [pool.submit(one_client, route, calls, size) for _ in range(clients)]

@@ -28,7 +28,11 @@ def answer(method: str, params: Json, allow_modern: bool) -> Json:
     if method == "tools/call":
         if params.get("name") != "echo":
             return {"error": {"code": -32602, "message": "unknown tool"}}
-        result = {"content": [{"type": "text", "text": (params.get("arguments") or {}).get("message", "")}]}
+        arguments = params.get("arguments") or {}
+        text = arguments.get("message", "")
+        if "padded" in arguments:
+            text = text.ljust(arguments["padded"], "x")
+        result = {"content": [{"type": "text", "text": text}]}
     elif method == "tools/list":
         result = {"tools": [TOOL], **cache}
     elif method == "initialize":

@@ -23,9 +23,9 @@ use crate::{
 
 const REMARKS: (u32, Duration) = (10, Duration::from_secs(10));
 const PROGRESS_BYTES: usize = 64 << 10;
-/// After this much output that answers no request, reading pauses, so that a flood cannot take a whole core.
-const FLOOD_BYTES: usize = 256 << 10;
-const FLOOD_PAUSE: Duration = Duration::from_millis(10);
+/// After this much output that answers no request, reading pauses, so that a flood never holds a core for long.
+const FLOOD_BYTES: usize = 16 << 10;
+const FLOOD_PAUSE: Duration = Duration::from_millis(1);
 /// The least that a line counts for.
 const LINE_COST: usize = 256;
 
