@@ -6,6 +6,8 @@ use bytes::Bytes;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 
+use crate::abridged::Abridged;
+
 /// One level of a JSON object. Each value is its source text.
 pub struct Object<'a> {
     text: &'a str,
@@ -15,7 +17,14 @@ pub struct Object<'a> {
 impl<'a> Object<'a> {
     /// `None` unless the whole text is one valid object.
     pub fn parse(text: &'a str) -> Option<Self> {
-        serde_json::from_str(text).ok().map(|Members(members)| Self { text, members })
+        let members = match Abridged::of(text) {
+            None => serde_json::from_str::<Members<'_>>(text).ok()?.0,
+            Some(short) => {
+                let Members(members) = serde_json::from_str(&short.text).ok()?;
+                members.iter().map(|(key, value)| (short.restore(key), short.restore(value))).collect()
+            }
+        };
+        Some(Self { text, members })
     }
 
     pub fn from_bytes(bytes: &'a [u8]) -> Option<Self> {

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod abridged;
 pub mod address;
 pub mod ask;
 pub mod canvas;
