@@ -45,7 +45,7 @@ impl Router {
         reach::arrow_view(&self.canvas, &arrow).ok_or("the arrow would give nothing")?;
         let entry = self.arrow_entry(&arrow, if arrow.id == fresh { "arrow.add" } else { "arrow.change" });
         let is_new = self.canvas.arrow(arrow.id) != Some(&arrow);
-        Ok(is_new.then(|| Entry { change: Some(Change::PutArrow(arrow)), ..entry }))
+        Ok(is_new.then_some(Entry { change: Some(Change::PutArrow(arrow)), ..entry }))
     }
 
     fn commit_all(&mut self, mut entries: Vec<Entry>) -> Result<Effects, String> {
