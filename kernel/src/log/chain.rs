@@ -6,8 +6,8 @@
 use std::sync::LazyLock;
 
 use memchr::memmem::FinderRev;
+use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize, de::value::StrDeserializer};
-use sha2::{Digest, Sha256};
 use wire::{
     record::{Entry, Kept, Record},
     time::Time,
@@ -103,6 +103,7 @@ pub(super) fn number(mut bytes: &[u8]) -> Option<(u64, &[u8])> {
     Some((number, bytes))
 }
 
+/// By ring, which has vector code for processors without SHA instructions; sha2 has none.
 pub(crate) fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
+    hex::encode(digest(&SHA256, bytes))
 }

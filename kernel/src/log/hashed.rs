@@ -1,7 +1,7 @@
 //! Hashing a large content before it reaches the router, which would stand still meanwhile.
 
 use bytes::Bytes;
-use sha2::{Digest, Sha256};
+use ring::digest::{Context, SHA256};
 
 /// So much is hashed before other tasks get a turn.
 const PIECE: usize = 64 << 10;
@@ -17,12 +17,12 @@ impl Hashed {
         if content.len() <= PIECE {
             return None;
         }
-        let mut hasher = Sha256::new();
+        let mut hasher = Context::new(&SHA256);
         for piece in content.chunks(PIECE) {
             hasher.update(piece);
             tokio::task::yield_now().await;
         }
-        Some(Self { content: content.clone(), sha256: hex::encode(hasher.finalize()) })
+        Some(Self { content: content.clone(), sha256: hex::encode(hasher.finish()) })
     }
 
     /// The hash, if these are the very bytes that were hashed. A masked copy is not.
