@@ -163,6 +163,12 @@ pub(crate) enum Command {
     Web(crate::web::Web),
     /// Print a completion script, as in `source <(quiver completions bash)`
     Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command into a folder
+    #[command(hide = true)]
+    ManPages { folder: std::path::PathBuf },
+    /// Print the help of every command, as Markdown
+    #[command(hide = true)]
+    Reference,
     #[command(subcommand, hide = true)]
     Internal(internal::Part),
 }
@@ -254,6 +260,8 @@ impl Command {
                 clap_complete::generate(shell, &mut Cli::command(), "quiver", &mut script);
                 output::write(&script);
             }
+            Self::ManPages { folder } => crate::manual::write_man_pages(&folder)?,
+            Self::Reference => output::write(crate::manual::reference().as_bytes()),
             Self::Internal(part) => return part.run(),
         }
         Ok(ExitCode::SUCCESS)

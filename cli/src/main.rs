@@ -26,6 +26,7 @@ mod keyring;
 mod kinds;
 mod lifecycle;
 mod login;
+mod manual;
 mod network;
 mod output;
 mod program;
