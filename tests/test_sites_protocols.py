@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from support import PYTHON
+from support import PYTHON, TIMEOUT, wait_until
 from support.web import BLOCK, Web, curl, give_site, serve_every_name
 from test_sites import WAYS
 
@@ -57,6 +57,36 @@ for number in range(8):
 for number, reader in reversed(list(enumerate(readers))):
     assert reader.makefile("rb").read().partition(b"\\r\\n\\r\\n")[2] == bytes([number]) * (8 << 20)
 """)  # fmt: skip
+
+
+def test_a_download_ends_at_its_length_and_carries_nothing_back(quiver, web):
+    web.files["/large"] = large = BLOCK * 80 + b"odd"
+    request = f"GET http://127.0.0.1:{web.port}/large HTTP/1.1\r\n\r\n"
+    said = python(quiver, f"""
+import hashlib
+proxy = dial()
+proxy.sendall({request.encode()})
+answer = proxy.makefile("rb")
+assert answer.readline() == b"HTTP/1.1 200 OK\\r\\n"
+proxy.sendall(b"GET /smuggled HTTP/1.1\\r\\nHost: three.test\\r\\n\\r\\n")
+head, _, body = answer.read().partition(b"\\r\\n\\r\\n")
+print(head.decode().lower(), hashlib.sha256(body).hexdigest())
+""")  # fmt: skip
+    assert said.split()[-1] == hashlib.sha256(large).hexdigest()
+    assert "connection: close" in said and f"content-length: {len(large)}" in said and "octet-stream" in said
+    assert [request["path"] for request in web.seen] == ["/large"]
+    (closed,) = wait_until(lambda: quiver.log(op="tunnel.close"), "the tunnel to close")
+    assert len(large) < closed["traffic"]["received"] < len(large) + 1000
+
+
+def test_a_download_stops_when_its_arrow_goes(quiver, web):
+    web.files["/large"] = BLOCK * 1000
+    slowly = ["curl", "-s", "--limit-rate", "2M", "-o", "/dev/null", *WAYS["http"], "http://one.test/large"]
+    download = quiver.start("exec", "shell", "--", *slowly)
+    wait_until(lambda: web.seen, "the request")
+    (arrow,) = quiver.json("status")["arrows"]
+    quiver.run("disconnect", arrow["from"], arrow["to"])
+    assert download.wait(TIMEOUT) == 56, "the connection is reset"
 
 
 def test_each_host_on_a_kept_connection_is_checked(quiver, web):

@@ -9,6 +9,7 @@ use tokio::{io::AsyncWriteExt, net::TcpStream, sync::Mutex};
 
 use crate::{
     dial::{Caller, Target},
+    download::Download,
     headers::{self, Body, HEAD_BYTES, HEAD_TIME},
     origin::{Origin, Unanswered},
     outward::Outward,
@@ -35,6 +36,8 @@ pub(crate) enum Session {
     Switched(Outward, Bytes),
     /// The same, but we end the TLS that follows.
     Signed(Arc<Signed>),
+    /// hyper is made to give up, and the answer is ours to write.
+    Download(Download),
 }
 
 impl Session {
@@ -61,16 +64,18 @@ pub(crate) async fn serve(client: &mut TcpStream, caller: &Caller, mode: Mode) -
     // Not `without_shutdown`, which may return with the end of an answer still unwritten.
     let served = (&mut connection).await;
     let early = connection.into_parts().read_buf;
+    let next = std::mem::take(&mut *session.lock().await);
     match served {
         Ok(()) => {}
+        Err(_) if matches!(next, Session::Download(_)) => {}
         // hyper has answered a bad head itself, and an idle client has been sent all that it asked for.
         Err(error) if error.is_parse() || error.is_timeout() => return Ok(()),
         Err(error) => return Err(io::Error::other(error)),
     }
-    let next = std::mem::take(&mut *session.lock().await);
     let (mut outward, greeting) = match next {
         Session::Switched(outward, greeting) => (outward, greeting),
         Session::Signed(signed) => return signed.serve(client, early, caller).await,
+        Session::Download(download) => return download.deliver(client).await,
         Session::Nowhere | Session::Requests(_) => return Ok(()),
     };
     tokio::try_join!(outward.write_all(&early), client.write_all(&greeting))?;
@@ -89,6 +94,7 @@ async fn respond(
         Mode::Service(service) => service.forward(request, caller, session).await,
     };
     match answered {
+        Ok(_) if matches!(session, Session::Download(_)) => Err(io::ErrorKind::Interrupted.into()),
         Ok(response) => Ok(response),
         Err(Unanswered::Trouble(trouble)) => Ok(trouble.into()),
         Err(Unanswered::Bad(text)) => Ok(headers::answer(StatusCode::BAD_REQUEST, &text)),

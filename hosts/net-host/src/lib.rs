@@ -8,6 +8,7 @@
 #![forbid(unsafe_code)]
 
 mod dial;
+mod download;
 mod fetch;
 #[doc(hidden)]
 pub mod fuzzed;

@@ -12,6 +12,7 @@ use hyper::{
 use hyper_util::rt::TokioIo;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
+    sync::oneshot,
     task::JoinSet,
 };
 
@@ -28,8 +29,10 @@ pub(crate) struct Origin {
     /// Held after the site has closed too: its answer may still be on the way to the client.
     tunnel: Arc<Tunnel>,
     peer: Peer,
-    /// Dropping it ends the connection. It yields the socket, and what was read ahead, after an upgrade.
+    /// Dropping it ends the connection. It yields the socket, and what was read ahead, when HTTP is over.
     driver: JoinSet<Option<(Outward, Bytes)>>,
+    /// Dropping it tells the driver that HTTP is over.
+    speaking: oneshot::Sender<()>,
     answered: bool,
 }
 
@@ -84,14 +87,18 @@ impl Origin {
             .handshake(TokioIo::new(carrier));
         let (requests, connection) =
             handshake.await.map_err(|error| tunnel.fail(target.unreachable(error)))?;
-        let mut driver = JoinSet::new();
+        let (mut driver, (speaking, over)) = (JoinSet::new(), oneshot::channel());
         driver.spawn(async move {
             let mut connection = connection;
-            std::future::poll_fn(|cx| connection.poll_without_shutdown(cx)).await.ok()?;
+            tokio::select! {
+                biased;
+                _ = over => {}
+                ended = std::future::poll_fn(|cx| connection.poll_without_shutdown(cx)) => ended.ok()?,
+            }
             let parts = connection.into_parts();
             Some((parts.io.into_inner().into_plain()?, parts.read_buf))
         });
-        Ok(Self { target: target.clone(), requests, tunnel, peer, driver, answered: false })
+        Ok(Self { target: target.clone(), requests, tunnel, peer, driver, speaking, answered: false })
     }
 
     /// Sends the request to `path` at this site, whatever its own head says.
@@ -135,8 +142,9 @@ impl Origin {
         self.tunnel.fail(self.target.unreachable(cause)).into()
     }
 
-    /// The bare socket, once the site has switched protocols.
-    pub(crate) async fn upgraded(mut self) -> io::Result<(Outward, Bytes)> {
+    /// The bare socket, and what was read ahead. An answer's body ends where it stands.
+    pub(crate) async fn into_socket(mut self) -> io::Result<(Outward, Bytes)> {
+        drop(self.speaking);
         let parts = self.driver.join_next().await.and_then(Result::ok).flatten();
         parts.ok_or_else(|| io::ErrorKind::ConnectionAborted.into())
     }

@@ -2,11 +2,15 @@
 
 use bytes::Bytes;
 use http_body_util::BodyExt;
-use hyper::{Method, Request, Response, StatusCode, Uri, body::Incoming};
+use hyper::{
+    Method, Request, Response, StatusCode, Uri,
+    body::{Body as _, Incoming},
+};
 use wire::site::Rule;
 
 use crate::{
     dial::{Caller, Target, Traffic},
+    download::Download,
     headers::{self, Body},
     http::{Session, describe},
     origin::{Origin, Unanswered},
@@ -26,6 +30,8 @@ pub(crate) async fn forward(
         };
         return Ok(Response::new(headers::body(String::new())));
     }
+    // Else hyper may still hold a part of an earlier answer, or of this request.
+    let is_alone = matches!(session, Session::Nowhere) && request.body().is_end_stream();
     let mut origin = match session.reuse(&target).await {
         Some(origin) => origin,
         None => {
@@ -45,8 +51,12 @@ pub(crate) async fn forward(
     if response.status() == StatusCode::SWITCHING_PROTOCOLS {
         let protocol = wanted.and(agreed).ok_or_else(|| origin.fail("it switched protocols unasked"))?;
         headers::set_upgrade(response.headers_mut(), protocol);
-        let (outward, greeting) = origin.upgraded().await.map_err(|error| target.unreachable(error))?;
+        let (outward, greeting) = origin.into_socket().await.map_err(|error| target.unreachable(error))?;
         *session = Session::Switched(outward, greeting);
+    } else if is_alone && let Some(length) = Download::length(&response) {
+        let download = Download::take(origin, response, length).await;
+        *session = Session::Download(download.map_err(|error| target.unreachable(error))?);
+        return Ok(Response::new(headers::body(String::new())));
     } else {
         *session = Session::Requests(origin);
     }

@@ -11,6 +11,7 @@ use std::{
     time::Duration,
 };
 
+use bytes::BufMut;
 use futures_util::future::{Either, select};
 use rustix::{
     net::{SendFlags, Shutdown},
@@ -42,8 +43,8 @@ enum Fault {
 /// Returns when both sides have finished sending. An error means that both sockets should be reset.
 pub(crate) async fn relay(client: &TcpStream, outward: &Outward) -> io::Result<()> {
     let tunnel = &outward.tunnel;
-    let up = pin!(carry(client, &outward.stream, &tunnel.sent, &tunnel.broken));
-    let down = pin!(carry(&outward.stream, client, &tunnel.received, &tunnel.broken));
+    let up = pin!(carry(client, &outward.stream, &tunnel.sent, u64::MAX, &tunnel.broken));
+    let down = pin!(carry(&outward.stream, client, &tunnel.received, u64::MAX, &tunnel.broken));
     let (first, other) = match select(up, down).await {
         Either::Left((ended, down)) => (ended, Either::Left(down)),
         Either::Right((ended, up)) => {
@@ -64,21 +65,42 @@ pub(crate) async fn relay(client: &TcpStream, outward: &Outward) -> io::Result<(
     outcome.map_err(|(Fault::Read(error) | Fault::Write(error))| error)
 }
 
-/// One direction, to its end. The end of a broken connection is not passed on as an orderly one.
+/// Moves so many bytes to the client, and none from it. Returns early if the client leaves.
+pub(crate) async fn relay_down(client: &mut TcpStream, outward: &Outward, length: u64) -> io::Result<()> {
+    let (tunnel, (mut words, client)) = (&outward.tunnel, client.split());
+    let mut nowhere = tokio::io::sink();
+    tokio::select! {
+        biased;
+        carried = carry(&outward.stream, client.as_ref(), &tunnel.received, length, &tunnel.broken) => {
+            if let Err(Fault::Read(error)) = &carried {
+                tunnel.fail(Trouble::Failed(error.to_string()));
+            }
+            carried.map_err(|(Fault::Read(error) | Fault::Write(error))| error)
+        }
+        left = tokio::io::copy(&mut words, &mut nowhere) => left.map(drop),
+    }
+}
+
+/// One direction, to its end or until no bytes are `left`. The end of a broken connection is not passed on as an orderly one.
 async fn carry(
     from: &TcpStream,
     to: &TcpStream,
     count: &AtomicU64,
+    mut left: u64,
     broken: &AtomicBool,
 ) -> Result<(), Fault> {
     let fault = loop {
+        if left == 0 {
+            return Ok(());
+        }
         tokio::task::coop::consume_budget().await;
         if let Err(error) = from.readable().await {
             break Fault::Read(error);
         }
+        let most = left.min(PIPE_BYTES as u64) as usize;
         let moved = match Pipe::take() {
-            Some(pipe) => pipe.carry(from, to, count).await,
-            None => copy(from, to, count).await,
+            Some(pipe) => pipe.carry(from, to, count, most).await,
+            None => copy(from, to, count, most).await,
         };
         match moved {
             Ok(0) if broken.load(Relaxed) => break Fault::Read(ErrorKind::ConnectionReset.into()),
@@ -86,7 +108,7 @@ async fn carry(
                 Ok(()) => return Ok(()),
                 Err(error) => break Fault::Write(error.into()),
             },
-            Ok(_) => {}
+            Ok(moved) => left -= moved as u64,
             Err(Fault::Read(error)) if error.kind() == ErrorKind::WouldBlock => {}
             Err(fault) => break fault,
         }
@@ -95,9 +117,9 @@ async fn carry(
     Err(fault)
 }
 
-async fn copy(from: &TcpStream, to: &TcpStream, count: &AtomicU64) -> Result<usize, Fault> {
+async fn copy(from: &TcpStream, to: &TcpStream, count: &AtomicU64, most: usize) -> Result<usize, Fault> {
     let mut buffer = Vec::with_capacity(BUFFER_BYTES);
-    let length = from.try_read_buf(&mut buffer).map_err(Fault::Read)?;
+    let length = from.try_read_buf(&mut (&mut buffer).limit(most)).map_err(Fault::Read)?;
     deliver(to, length, count, |done| rustix::net::send(to, &buffer[done..], SendFlags::NOSIGNAL)).await
 }
 
@@ -135,10 +157,16 @@ impl Pipe {
     }
 
     /// The pipe goes back only if it is empty, so no connection can get another's bytes.
-    async fn carry(self, from: &TcpStream, to: &TcpStream, count: &AtomicU64) -> Result<usize, Fault> {
+    async fn carry(
+        self,
+        from: &TcpStream,
+        to: &TcpStream,
+        count: &AtomicU64,
+        most: usize,
+    ) -> Result<usize, Fault> {
         let flags = SpliceFlags::NONBLOCK | SpliceFlags::MOVE;
         let filled =
-            from.try_io(Interest::READABLE, || Ok(splice(from, None, &self.into, None, PIPE_BYTES, flags)?));
+            from.try_io(Interest::READABLE, || Ok(splice(from, None, &self.into, None, most, flags)?));
         if let Ok(length) = filled {
             deliver(to, length, count, |done| splice(&self.out, None, to, None, length - done, flags))
                 .await?;
