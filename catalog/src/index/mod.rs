@@ -252,7 +252,9 @@ fn file(home: &Home) -> PathBuf {
 
 fn snapshot() -> Option<PathBuf> {
     env::var_os("QUIVER_CATALOG_SNAPSHOT").map(PathBuf::from).or_else(|| {
-        let beside = env::current_exe().ok().map(|program| program.with_file_name(SNAPSHOT));
-        beside.into_iter().chain([Path::new("/usr/share/quiver").join(SNAPSHOT)]).find(|path| path.is_file())
+        let program = env::current_exe().ok()?;
+        let beside = program.parent()?;
+        let places = [beside.into(), beside.join("../share/quiver"), PathBuf::from("/usr/share/quiver")];
+        places.into_iter().map(|folder| folder.join(SNAPSHOT)).find(|path| path.is_file())
     })
 }

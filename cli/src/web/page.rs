@@ -20,8 +20,8 @@ impl Page {
         let page = env::var_os("QUIVER_UI").map_or(Self::Embedded, |folder| Self::Folder(folder.into()));
         match &page {
             _ if page.file(INDEX).is_some() => Ok(page),
-            Self::Embedded => Err("this quiver was built without the canvas page; use `scripts/run web`, \
-                or run `npm ci && npm run build` in ui/ and then build quiver again"
+            Self::Embedded => Err("this quiver was built without the canvas page; to get it, `git clone` \
+                the repository that it came from, and run `scripts/install` there"
                 .into()),
             Self::Folder(folder) => Err(format!(
                 "QUIVER_UI names {}, which has no {INDEX}; run `npm run build` in ui/, or unset it",

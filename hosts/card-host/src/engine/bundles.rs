@@ -13,8 +13,8 @@ const TRIAL: &str = "/runtime/";
 /// In a debug build, `QUIVER_CARD_RUNTIME` names a folder of bundles to use instead. They travel in the pack.
 pub(crate) fn on_trial() -> Result<Vec<(String, Vec<u8>)>, String> {
     let Some(folder) = env::var_os("QUIVER_CARD_RUNTIME").filter(|_| cfg!(debug_assertions)) else {
-        let lack = "this quiver was built without the runtime for cards; use `scripts/run`, \
-            or run `npm ci && npm run build` in hosts/card-host/runtime/ and then build quiver again";
+        let lack = "this quiver was built without the runtime for cards; to get it, `git clone` \
+            the repository that it came from, and run `scripts/install` there";
         return BUNDLES.iter().any(|(name, _)| *name == "main").then(Vec::new).ok_or(lack.into());
     };
     let read = |item: io::Result<fs::DirEntry>| {
