@@ -195,10 +195,37 @@ def test_a_run_is_refused_when_a_watched_file_is_too_large(quiver, shell):
         assert "16 MiB" in shell.refused("command_run", {"name": "up"})
 
 
-@row("What is read of one ignore file", "A git index")
+@row("The ignore files of one repository")
+def test_past_the_limit_of_ignore_rules_every_untracked_env_file_is_masked(quiver):
+    top = quiver.cwd / "ruled"
+    ignored, plain, tracked = (str(write(top / name)) for name in (".env", ".env.plain", ".env.tracked"))
+    inner = str(write(top / "inner/.env.plain"))
+    for words in (["init", "-q", "--template="], ["add", tracked]):
+        subprocess.run(["git", *words], cwd=top, env=GIT_ENV, check=True)
+    quiver.run("add", "terminal", "ruled", "--in", top, "--yes")
+
+    def held():
+        quiver.run("restart", "ruled")
+        found = quiver.card("ruled")["confinement"]
+        return set(found["masked"]), "4000 rules and wildcards, or 256 KiB" in " ".join(found["gaps"])
+
+    rules = ".env\n" + "".join(f"*a{n}*\n" for n in range(1333))
+    write(top / ".gitignore", rules)
+    assert held() == ({ignored}, False)
+    write(top / "inner/.gitignore", "more\n")
+    assert held() == ({ignored, inner}, True)
+    for past in (rules + "more\n", "".join(f"*a*{n}*b?\n" for n in range(20_000)), "#" * (256 * KIB + 1)):
+        write(top / ".gitignore", past)
+        assert held() == ({ignored, plain, inner}, True)
+    sparse(top / ".gitignore")
+    assert held() == ({ignored, plain, inner}, True)
+    quiver.run("rm", "ruled", "--yes")
+
+
+@row("A git index")
 def test_a_folder_is_guarded_within_the_limits_and_says_where_not(quiver):
     top = quiver.cwd / "project"
-    sparse(top / ".gitignore", start=".env.early\n" + "#" * 256 * KIB + "\n.env.late\n")
+    write(top / ".gitignore", ".env.early\n".ljust(256 * KIB, "#"))
     early, _ = write(top / ".env.early"), write(top / ".env.late")
 
     def git(*words, input=""):
@@ -213,7 +240,7 @@ def test_a_folder_is_guarded_within_the_limits_and_says_where_not(quiver):
         quiver.run("restart", "guarded")
         return quiver.card("guarded")["confinement"]
 
-    git("init", "-q")
+    git("init", "-q", "--template=")
     quiver.run("add", "terminal", "guarded", "--in", top, "--yes")
     assert held(4095)["masked"] == [str(early)]
     past = held(4096)

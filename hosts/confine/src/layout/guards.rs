@@ -22,7 +22,8 @@ use crate::{
 
 impl Layout {
     pub(super) fn guard(&mut self, plan: &Plan, folders: &[Folder], hidden: &[PathBuf]) -> Result<()> {
-        let Findings { git, secrets, closed, repositories, socket, cut_short, gaps } = scan(folders, hidden);
+        let Findings { git, secrets, closed, repositories, socket, cut_short, gaps, .. } =
+            scan(folders, hidden);
         self.confinement.gaps = gaps;
         if self.confinement.landlock_abi < 2 {
             self.confinement.gaps.push(gaps::NO_MOVES.into());

@@ -8,26 +8,49 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
+use ignore::{
+    Match,
+    gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path},
+};
 
 use super::index;
 
-const TEXT_BYTES: u64 = 256 << 10;
+/// Of the ignore files that are read in one repository, together.
+pub(super) const TEXT_BYTES: u64 = 256 << 10;
+/// Their rules and wildcards, together. A rule with a wildcard may be compiled into many kilobytes.
+pub(super) const RULES: usize = 4000;
 const INDEX_BYTES: u64 = 128 << 20;
 
 /// Remembers the files that it has read.
 #[derive(Default)]
 pub(super) struct Ignored {
-    repositories: HashMap<PathBuf, Repository>,
-    /// The `.gitignore` of each folder.
-    rules: HashMap<PathBuf, Gitignore>,
+    /// The `.env*` files in each repository's index, or `None` if that cannot be read.
+    tracked: HashMap<PathBuf, Option<HashSet<Vec<u8>>>>,
+    /// Only those of the last repository, since they take much memory.
+    rules: Option<Rules>,
 }
 
-struct Repository {
-    /// The `.env*` files in its index, or `None` if that cannot be read.
-    tracked: Option<HashSet<Vec<u8>>>,
+/// Why it is not known whether a file is ignored.
+pub(super) enum Doubt {
+    Index,
+    /// The file is not tracked, but its rules are over a limit.
+    Rules,
+}
+
+/// A set that is over a limit is `None`.
+struct Rules {
+    root: PathBuf,
     /// The user's own rules, then `info/exclude`.
-    excludes: Gitignore,
+    excludes: Option<Gitignore>,
+    /// The `.gitignore` of each folder.
+    folders: HashMap<PathBuf, Option<Gitignore>>,
+    room: Room,
+}
+
+/// What is left of the limits.
+struct Room {
+    bytes: u64,
+    rules: usize,
 }
 
 pub(super) fn is_env_file(name: &[u8]) -> bool {
@@ -35,41 +58,76 @@ pub(super) fn is_env_file(name: &[u8]) -> bool {
 }
 
 impl Ignored {
-    /// Whether an `.env*` file is ignored and not tracked, or `None` if its repository's index cannot be read.
-    /// Outside a repository, the rules from the granted folder down count.
-    pub(super) fn covers(&mut self, file: &Path, granted: &Path) -> Option<bool> {
+    /// Whether an `.env*` file is ignored and not tracked. Outside a repository, the rules from the granted folder
+    /// down count.
+    pub(super) fn covers(&mut self, file: &Path, granted: &Path) -> Result<bool, Doubt> {
         let root = file.ancestors().skip(1).find(|folder| folder.join(".git").exists()).unwrap_or(granted);
-        let repository = self.repositories.entry(root.to_owned()).or_insert_with(|| Repository::read(root));
-        let relative = file.strip_prefix(root).ok()?;
-        if repository.tracked.as_ref()?.contains(relative.as_os_str().as_encoded_bytes()) {
-            return Some(false);
+        let index = self.tracked.entry(root.to_owned()).or_insert_with(|| tracked(&git_folder(root)));
+        let relative = file.strip_prefix(root).map_err(|_| Doubt::Index)?;
+        if index.as_ref().ok_or(Doubt::Index)?.contains(relative.as_os_str().as_encoded_bytes()) {
+            return Ok(false);
         }
+        self.rules.take_if(|rules| rules.root != root);
+        self.rules.get_or_insert_with(|| Rules::of(root)).ignore(relative).ok_or(Doubt::Rules)
+    }
+}
+
+impl Rules {
+    fn of(root: &Path) -> Self {
+        let git = git_folder(root);
+        let common = git.join(text(&git.join("commondir")).trim());
+        let mut room = Room { bytes: TEXT_BYTES, rules: RULES };
+        let files = gitconfig_excludes_path().into_iter().chain([common.join("info/exclude")]);
+        Self { root: root.into(), excludes: room.compile(root, files), folders: HashMap::new(), room }
+    }
+
+    /// `None` if that takes a set that is over a limit.
+    fn ignore(&mut self, relative: &Path) -> Option<bool> {
+        let (file, mut path, mut above) = (self.root.join(relative), self.root.clone(), Vec::new());
         // All that is in an ignored folder is ignored, whatever later rules say.
-        let (mut path, mut folders) = (root.to_owned(), Vec::new());
         for part in relative {
-            self.rules.entry(path.clone()).or_insert_with(|| rules(&path, [path.join(".gitignore")]));
-            folders.push(path.clone());
+            let own = || self.room.compile(&path, [path.join(".gitignore")]);
+            self.folders.entry(path.clone()).or_insert_with(own);
+            above.push(path.clone());
             path.push(part);
-            let nearest_first = folders.iter().rev().filter_map(|folder| self.rules.get(folder));
-            let mut verdicts =
-                nearest_first.chain([&repository.excludes]).map(|set| set.matched(&path, path != file));
-            if verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore()) {
-                return Some(true);
+            for set in above.iter().rev().filter_map(|it| self.folders.get(it)).chain([&self.excludes]) {
+                match set.as_ref()?.matched(&path, path != file) {
+                    Match::Ignore(_) => return Some(true),
+                    Match::Whitelist(_) => break,
+                    Match::None => {}
+                }
             }
         }
         Some(false)
     }
 }
 
-impl Repository {
-    fn read(root: &Path) -> Self {
-        // In a submodule or a linked worktree, `.git` is a file that names the folder.
-        let named = text(&root.join(".git"));
-        let git = root.join(named.strip_prefix("gitdir:").map_or(".git", str::trim));
-        let common = git.join(text(&git.join("commondir")).trim());
-        let excludes = gitconfig_excludes_path().into_iter().chain([common.join("info/exclude")]);
-        Self { tracked: tracked(&git), excludes: rules(root, excludes) }
+impl Room {
+    /// The rules of these files, if they fit.
+    fn compile(&mut self, folder: &Path, files: impl IntoIterator<Item = PathBuf>) -> Option<Gitignore> {
+        let mut builder = GitignoreBuilder::new(folder);
+        for file in files {
+            let bytes = read(&file, self.bytes + 1).unwrap_or_default();
+            let text = String::from_utf8_lossy(&bytes);
+            let lines = text.trim_start_matches('\u{feff}').lines();
+            let lines = lines.filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
+            let rules = lines.clone().map(|line| 1 + line.matches(['*', '?', '[', '{']).count()).sum();
+            *self = Self {
+                bytes: self.bytes.checked_sub(bytes.len() as u64)?,
+                rules: self.rules.checked_sub(rules)?,
+            };
+            for line in lines {
+                // Git passes over a bad pattern too.
+                let _ = builder.add_line(None, line);
+            }
+        }
+        builder.build().ok()
     }
+}
+
+/// In a submodule or a linked worktree, `.git` is a file that names the folder.
+fn git_folder(root: &Path) -> PathBuf {
+    root.join(text(&root.join(".git")).strip_prefix("gitdir:").map_or(".git", str::trim))
 }
 
 fn tracked(git: &Path) -> Option<HashSet<Vec<u8>>> {
@@ -86,17 +144,6 @@ fn tracked(git: &Path) -> Option<HashSet<Vec<u8>>> {
         }
     }
     Some(tracked)
-}
-
-fn rules(folder: &Path, files: impl IntoIterator<Item = PathBuf>) -> Gitignore {
-    let mut builder = GitignoreBuilder::new(folder);
-    for file in files {
-        for line in text(&file).trim_start_matches('\u{feff}').lines() {
-            // Git passes over a bad pattern too.
-            let _ = builder.add_line(None, line);
-        }
-    }
-    builder.build().unwrap_or_else(|_| Gitignore::empty())
 }
 
 fn text(path: &Path) -> String {

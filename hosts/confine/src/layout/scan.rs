@@ -12,7 +12,7 @@ use std::{
 use rustix::fs::Access;
 use wire::plan::Folder;
 
-use super::ignored::{Ignored, is_env_file};
+use super::ignored::{Doubt, Ignored, RULES, TEXT_BYTES, is_env_file};
 use crate::error::shown;
 
 const DEPTH: usize = 32;
@@ -34,6 +34,8 @@ pub(super) struct Findings {
     pub repositories: Vec<PathBuf>,
     /// The first Unix socket.
     pub socket: Option<PathBuf>,
+    /// The first file that is masked because its ignore rules are over a limit.
+    pub unjudged: Option<PathBuf>,
     pub cut_short: bool,
     pub gaps: Vec<String>,
 }
@@ -52,6 +54,13 @@ pub(super) fn scan(folders: &[Folder], hidden: &[PathBuf]) -> Findings {
                 shown(&folder.path)
             ));
         }
+    }
+    if let Some(file) = &findings.unjudged {
+        findings.gaps.push(format!(
+            "The ignore rules for {} are over the limit of {RULES} rules and wildcards, or {}. Each untracked `.env*` file under them is masked, ignored or not.",
+            shown(file),
+            wire::text::size(TEXT_BYTES)
+        ));
     }
     findings
 }
@@ -111,8 +120,14 @@ impl Findings {
                     seen += ENTRIES_AT_LEAST / GUARDS / 2;
                     let file = entry.path();
                     match ignored.covers(&file, &folder.path) {
-                        Some(covered) => self.secrets.extend(covered.then_some(file)),
-                        None => left_out = Some(format!("the git index for {} cannot be read", shown(&file))),
+                        Ok(covered) => self.secrets.extend(covered.then_some(file)),
+                        Err(Doubt::Rules) => {
+                            self.unjudged.get_or_insert_with(|| file.clone());
+                            self.secrets.push(file);
+                        }
+                        Err(Doubt::Index) => {
+                            left_out = Some(format!("the git index for {} cannot be read", shown(&file)));
+                        }
                     }
                 }
             }
