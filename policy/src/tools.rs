@@ -9,6 +9,7 @@ use wire::{
     ids::Name,
     kind::{Gift, Kind, Tools},
     limits::TOOL_NAME_CHARS,
+    text,
     time::Time,
     view::{ToolChange, ToolView},
 };
@@ -170,12 +171,45 @@ fn package_tool_name(package: &str, tool: &str) -> String {
     (words.join("_") + tail).chars().take(PACKAGE_TOOL_CHARS).collect()
 }
 
+/// The tools that an arrow on these terms shows to `node`.
+fn shown<'a>(node: &'a Node, peer: &'a Node, terms: &'a Terms) -> impl Iterator<Item = &'a Entry> {
+    (peer.tools.iter().filter(move |entry| entry.is_within(terms)))
+        .filter(move |_| peer.gives() != Some(Gift::Key))
+        .filter(move |entry| may_use(node, peer, entry) && !peer.tools.hidden.contains(&entry.tool.name))
+}
+
+/// The strangers whose tool lists do not fit beside those before them.
+fn unlisted<'a>(canvas: &'a Canvas, node: &'a Node, now: Time) -> Vec<&'a Node> {
+    let (mut left, mut unlisted) = (LISTS_BYTES, Vec::new());
+    for (arrow, peer) in canvas.gifts(node, now).filter(|(_, peer)| peer.is_third_party()) {
+        let sizes = shown(node, peer, &arrow.terms).map(|it| it.public_name.len() + it.tool.definition.len());
+        match left.checked_sub(sizes.sum()) {
+            Some(rest) => left = rest,
+            None => unlisted.push(peer),
+        }
+    }
+    unlisted
+}
+
+/// What to tell the user, if a card is not shown all the tools that its arrows give.
+pub fn unlisted_remark(canvas: &Canvas, node: &Node, now: Time) -> Option<String> {
+    let names = Vec::from_iter(unlisted(canvas, node, now).into_iter().map(|peer| peer.name().as_str()));
+    (!names.is_empty()).then(|| {
+        format!(
+            "it is not shown the tools of {}, as its tool lists are over the limit of {} together; disconnect a server, or narrow an arrow with --tools",
+            names.join(", "),
+            text::size(LISTS_BYTES as u64)
+        )
+    })
+}
+
 /// All that a card's arrows give it, for its host.
 pub fn peers(canvas: &Canvas, node: &Node, now: Time) -> Vec<Peer> {
     // An external agent gives a community card nothing, but the card is told who calls its tools.
     let tails = canvas.arrows_at(node.card.id).filter(|arrow| node.is_guest() && is_live(arrow, now));
     let callers =
         tails.filter_map(|arrow| Some((arrow, canvas.node(arrow.from).filter(|it| it.is_unconfined())?)));
+    let unlisted = BTreeSet::from_iter(unlisted(canvas, node, now).into_iter().map(|peer| peer.card.id));
     let peers = canvas.gifts(node, now).chain(callers).map(|(arrow, peer)| Peer {
         id: peer.card.id,
         cli: peer.card.spec.settings.get(CLI).cloned(),
@@ -186,9 +220,8 @@ pub fn peers(canvas: &Canvas, node: &Node, now: Time) -> Vec<Peer> {
         kind: if peer.is_unconfined() { "external".into() } else { peer.card.kind.clone() },
         terms: arrow.terms.clone(),
         third_party: peer.is_third_party(),
-        tools: (peer.tools.iter().filter(|entry| entry.is_within(&arrow.terms)))
-            .filter(|_| peer.gives() != Some(Gift::Key))
-            .filter(|entry| may_use(node, peer, entry) && !peer.tools.hidden.contains(&entry.tool.name))
+        tools: shown(node, peer, &arrow.terms)
+            .filter(|_| !unlisted.contains(&peer.card.id))
             .map(|entry| PeerTool {
                 name: entry.public_name.clone(),
                 definition: entry.tool.definition.clone(),
@@ -197,18 +230,7 @@ pub fn peers(canvas: &Canvas, node: &Node, now: Time) -> Vec<Peer> {
         folder: peer.card.spec.folder.clone(),
         hosts: peer.card.spec.hosts.clone(),
     });
-    let mut left = LISTS_BYTES;
-    let fit = |mut peer: Peer| {
-        let bytes: usize = peer.tools.iter().map(|tool| tool.name.len() + tool.definition.len()).sum();
-        if peer.third_party {
-            match left.checked_sub(bytes) {
-                Some(rest) => left = rest,
-                None => peer.tools.clear(),
-            }
-        }
-        peer
-    };
-    peers.map(fit).collect()
+    peers.collect()
 }
 
 #[cfg(test)]
@@ -254,6 +276,8 @@ mod tests {
             }
             let peers = peers(&world.canvas, world.node("agent"), crate::testing::NOW);
             assert_eq!((peers.len(), peers.iter().flat_map(|peer| &peer.tools).count()), (3, given));
+            let remark = unlisted_remark(&world.canvas, world.node("agent"), crate::testing::NOW);
+            assert_eq!(remark.map(|it| it.contains("the tools of other,")), (given == 3).then_some(true));
         }
     }
 

@@ -17,7 +17,7 @@ from support import PYTHON, Quiver, in_background, small_cli, wait_until, write
 from support.browser import serve
 from support.community import DRIVE, Driver, add_card
 from support.fake_agent import FakeAgent
-from support.limits import GIB, MIB, Capped, row, sparse
+from support.limits import GIB, MIB, Capped, listing_server, row, sparse
 from support.mcp_client import Connection
 from support.mirror import driver, inside, png, run
 from support.page_socket import PageSocket
@@ -350,3 +350,22 @@ def test_a_browser_outlasts_a_page_that_floods_never_loads_hangs_or_multiplies(t
 @pytest.mark.parametrize("name", WAITS)
 def test_a_wait_ends_and_not_too_soon(waiting, name):
     assert waiting[name].result(PATIENCE) >= WAITS[name][1]
+
+
+@row("All tool lists of one agent")
+def test_an_agent_that_is_not_shown_a_server_s_tools_says_so(make_quiver):
+    quiver = make_quiver()
+    tool = {"name": "t", "inputSchema": {"type": "object"}, "description": "x" * int(3.6 * MIB)}
+    command = listing_server(quiver.cwd / "large.py", json.dumps(tool))
+    quiver.agent()
+    for number in range(9):
+        quiver.run("add", "mcp", f"s{number}", "--", *command)
+    for number in range(9):
+        assert quiver.card("agent")["remarks"] == []
+        quiver.run("connect", "agent", f"s{number}", "--allow")
+    assert (
+        "not shown the tools of s8, as its tool lists are over the limit of 32 MiB"
+        in quiver.run("status").stdout
+    )
+    quiver.run("disconnect", "agent", "s0")
+    assert quiver.card("agent")["remarks"] == []

@@ -326,6 +326,7 @@ impl Router {
         let Card { id, workspace, name, kind, spec } = &node.card;
         let presence = self.cards.get(id)?;
         let (cell, program) = (presence.cell.upgrade(), spec.program.as_ref());
+        let unlisted = policy::tools::unlisted_remark(&self.canvas, node, Time::now());
         Some(CardView {
             id: *id,
             name: name.clone(),
@@ -359,7 +360,7 @@ impl Router {
             muted: node.muted.clone(),
             tools: node.tools.iter().map(|entry| entry.public_name.clone()).collect(),
             stderr: presence.stderr.text(),
-            remarks: presence.remarks.iter().cloned().collect(),
+            remarks: presence.remarks.iter().cloned().chain(unlisted).collect(),
             settings: spec.settings.clone(),
             activity: presence.activity.clone(),
             place: presence.place,
