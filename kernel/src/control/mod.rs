@@ -181,7 +181,7 @@ impl Session {
                 Response::Connected(cards::connect(&shared, from, to, wish, preview).await?)
             }
             Request::ConnectAll(wishes) => {
-                let (refusals, effects) = shared.router.with(|router| router.connect_all(wishes)).await?;
+                let (refusals, effects) = shared.router.connect_all(wishes).await?;
                 effects.settled().await;
                 Response::Refusals(refusals)
             }

@@ -1,23 +1,55 @@
 //! Many arrows at once. They share one write to the disk, and each card is told of them once.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use policy::{edit, reach};
 use wire::{
-    canvas::Change,
+    canvas::{Change, Spec},
     control::{CardRef, Wish},
-    ids::{ArrowId, Name},
+    ids::{ArrowId, CardId, Name},
     record::Entry,
     time::Time,
 };
 
-use super::{Effects, Router};
+use super::{Effects, Handle, Router};
+use crate::{blocking, check_paths};
+
+/// No call is routed while a batch is drawn.
+const ARROWS: usize = 500;
+
+type Wishes = Vec<(CardRef, Name, Wish)>;
+/// Whether each card with a folder may be given, as the disk had it just now.
+type Checked = BTreeMap<CardId, Result<(), String>>;
+
+impl Handle {
+    /// Returns, for each arrow, why it was refused if it was.
+    pub(crate) async fn connect_all(&self, wishes: Wishes) -> Result<(Vec<Option<String>>, Effects), String> {
+        if wishes.len() > ARROWS {
+            return Err(format!(
+                "a batch has at most {ARROWS} arrows, so none was drawn; send them in parts"
+            ));
+        }
+        let found = self.with(|router| Ok((router.folders_of(&wishes), router.shared.home.clone(), wishes)));
+        let (folders, home, wishes) = found.await?;
+        let checked = blocking(move || {
+            Ok(Checked::from_iter(folders.iter().map(|(card, spec)| (*card, check_paths(spec, home.path())))))
+        });
+        let checked = checked.await?;
+        self.with(move |router| router.connect_all(wishes, &checked)).await
+    }
+}
 
 impl Router {
-    /// Returns, for each arrow, why it was refused if it was.
-    pub(crate) fn connect_all(
+    fn folders_of(&self, wishes: &[(CardRef, Name, Wish)]) -> BTreeMap<CardId, Spec> {
+        let ends = wishes.iter().filter_map(|(a, b, _)| edit::find_both(&self.canvas, a, b.clone()).ok());
+        let cards = ends.flat_map(|(a, b)| [&a.card, &b.card]).filter(|card| card.spec.folder.is_some());
+        cards.map(|card| (card.id, card.spec.clone())).collect()
+    }
+
+    fn connect_all(
         &mut self,
-        wishes: Vec<(CardRef, Name, Wish)>,
+        wishes: Wishes,
+        checked: &Checked,
     ) -> Result<(Vec<Option<String>>, Effects), String> {
         let (mut refusals, mut effects) = (Vec::new(), Effects::default());
         let (mut entries, mut pairs) = (Vec::new(), BTreeSet::new());
@@ -28,18 +60,25 @@ impl Router {
                 effects.add(self.commit_all(std::mem::take(&mut entries))?);
                 pairs = [pair].into();
             }
-            refusals.push(self.drawing(&a, b, &wish).map(|entry| entries.extend(entry)).err());
+            refusals.push(self.drawing(&a, b, &wish, checked).map(|entry| entries.extend(entry)).err());
         }
         effects.add(self.commit_all(entries)?);
         Ok((refusals, effects))
     }
 
     /// The record that would draw the arrow, unless it is there already.
-    fn drawing(&mut self, a: &CardRef, b: Name, wish: &Wish) -> Result<Option<Entry>, String> {
+    fn drawing(
+        &mut self,
+        a: &CardRef,
+        b: Name,
+        wish: &Wish,
+        checked: &Checked,
+    ) -> Result<Option<Entry>, String> {
         let fresh = ArrowId(self.ledger.fresh_id());
         let (a, b) = edit::find_both(&self.canvas, a, b)?;
-        for spec in [&a.card.spec, &b.card.spec].into_iter().filter(|spec| spec.folder.is_some()) {
-            crate::check_paths(spec, self.shared.home.path())?;
+        for card in [&a.card, &b.card].into_iter().filter(|card| card.spec.folder.is_some()) {
+            let is_new = || Err(format!("{} has only just been added; try again", card.name));
+            checked.get(&card.id).cloned().unwrap_or_else(is_new)?;
         }
         let arrow = edit::connect(&self.canvas, a, b, wish, fresh, Time::now())?;
         reach::arrow_view(&self.canvas, &arrow).ok_or("the arrow would give nothing")?;
