@@ -194,12 +194,12 @@ impl Store {
         Ok(value?.unwrap_or_default())
     }
 
-    /// Every card's value.
-    pub(crate) fn all(&self, slot: Slot) -> Result<Vec<(CardId, Vec<u8>)>> {
+    /// Every card's value, or `None` for one that is damaged.
+    pub(crate) fn all(&self, slot: Slot) -> Result<Vec<(CardId, Option<Vec<u8>>)>> {
         let db = self.db();
         let mut query = db.prepare("SELECT value, sum, card FROM slots WHERE slot = ?")?;
         let rows = query.query_map([slot as u8], |row| {
-            Ok((CardId(row.get::<_, i64>(2)?.cast_unsigned()), checked(row)?))
+            Ok((CardId(row.get::<_, i64>(2)?.cast_unsigned()), checked(row).ok()))
         })?;
         Ok(rows.collect::<rusqlite::Result<_>>()?)
     }

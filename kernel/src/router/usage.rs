@@ -3,7 +3,7 @@
 //! Under a budget an agent is held from the start of a turn until that turn is counted, so that no queued
 //! prompt can slip in between.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::ZonedDateTime;
 use policy::{
@@ -17,31 +17,46 @@ use wire::{
     ids::{CardId, Name},
     record::{Entry, KERNEL, USER, Verdict},
     time::Time,
-    usage::{AgentUsage, Budget, BudgetView, Meter, Prices, Report, Use, grouped},
+    usage::{AgentUsage, Budget, BudgetView, Limit, Meter, Prices, Report, Use, grouped},
     view::AgentStatus,
 };
 
 use super::{Effects, Router};
-use crate::{meter, store::Slot};
+use crate::{log::search, meter, store::Slot};
 
 const COUNTING: &str = "its turn must end and be counted against the budget";
+const DAMAGED: &str = "its stored usage is damaged";
 
 #[derive(Default)]
 pub(super) struct Books {
     /// Those of removed agents too.
     accounts: BTreeMap<CardId, Account>,
+    /// Each workspace's accounts that could not be read. They are not written either, so no restart hides the loss.
+    damaged: BTreeMap<Name, BTreeSet<CardId>>,
     pub(super) prices: Prices,
     /// Why a workspace's prompts are held, and when that ends by itself.
     holds: BTreeMap<Name, (String, Option<Time>)>,
 }
 
 impl Books {
+    fn is_damaged(&self, card: CardId) -> bool {
+        self.damaged.values().any(|cards| cards.contains(&card))
+    }
+
     fn next_reset(&self) -> Option<Time> {
         self.holds.values().filter_map(|(_, until)| *until).min()
     }
 
     fn of(&self, workspace: &Name) -> impl Iterator<Item = (CardId, &Account)> {
         self.accounts.iter().filter(move |(_, it)| it.workspace == *workspace).map(|(id, it)| (*id, it))
+    }
+}
+
+/// What sets the same budget again.
+fn budget_words(budget: Budget) -> String {
+    match budget.limit {
+        Limit::Usd(usd) => usd.to_string(),
+        Limit::Tokens(tokens) => format!("--tokens {tokens}"),
     }
 }
 
@@ -59,11 +74,50 @@ pub(crate) struct Count {
 
 impl Router {
     pub(super) fn open_books(&mut self) {
-        let stored =
-            self.ledger.store.all(Slot::Usage).inspect_err(|error| tracing::error!("usage: {error}"));
-        let read = |(card, json): (CardId, Vec<u8>)| Some((card, serde_json::from_slice(&json).ok()?));
-        self.books.accounts = stored.into_iter().flatten().filter_map(read).collect();
+        let store = self.ledger.store.clone();
+        let rows = store.all(Slot::Usage).unwrap_or_else(|error| {
+            tracing::error!("usage: {error}");
+            self.ever_metered().into_keys().map(|card| (card, store.get(card, Slot::Usage).ok())).collect()
+        });
+        let mut damaged = Vec::new();
+        // An account that was closed is stored as nothing.
+        for (card, json) in rows.into_iter().filter(|(_, json)| json.as_ref().is_none_or(|it| !it.is_empty()))
+        {
+            match json.and_then(|json| serde_json::from_slice::<Account>(&json).ok()) {
+                Some(account) => drop(self.books.accounts.insert(card, account)),
+                None => damaged.push(card),
+            }
+        }
+        let workspaces = if damaged.is_empty() { BTreeMap::new() } else { self.ever_metered() };
+        for card in damaged {
+            tracing::error!("the stored usage of card {} is damaged", card.0);
+            // One that cannot be placed may belong to any budget.
+            let may_own = |name: &&Name| match workspaces.get(&card) {
+                Some(own) => own == *name,
+                None => self.canvas.budget(name).is_some(),
+            };
+            for workspace in self.canvas.workspaces().filter(may_own) {
+                self.books.damaged.entry(workspace.clone()).or_default().insert(card);
+            }
+        }
         self.set_prices((self.shared.prices)(&self.shared.home));
+    }
+
+    /// The workspace of each agent that there has been.
+    fn ever_metered(&self) -> BTreeMap<CardId, Name> {
+        let changes = search::changes_after(&self.shared.home.log(), 0).unwrap_or_default();
+        let logged = changes.iter().filter_map(|change| match change {
+            Change::PutCard(card) => Some(&**card),
+            _ => None,
+        });
+        let cards = logged.chain(self.canvas.nodes().map(|node| &node.card));
+        let agents = cards.filter(|card| !matches!((self.shared.meter)(card), Meter::Needless));
+        agents.map(|card| (card.id, card.workspace.clone())).collect()
+    }
+
+    /// From now on, what can still be counted stands for the workspace's damaged accounts.
+    fn write_off(&mut self, workspace: &Name) {
+        self.books.damaged.remove(workspace).into_iter().flatten().for_each(|card| self.save_account(card));
     }
 
     pub(crate) fn set_prices(&mut self, prices: Prices) {
@@ -75,6 +129,9 @@ impl Router {
     }
 
     fn save_account(&self, card: CardId) {
+        if self.books.is_damaged(card) {
+            return;
+        }
         let json = self.books.accounts.get(&card).and_then(|account| serde_json::to_vec(account).ok());
         if let Err(error) = self.ledger.store.put(Slot::Usage, &[(card, json.unwrap_or_default())]) {
             tracing::warn!("cannot store a card's usage: {error}");
@@ -183,7 +240,14 @@ impl Router {
     fn judge(&self, workspace: &Name) -> Option<BudgetView> {
         let budget = self.canvas.budget(workspace)?;
         let accounts: Vec<_> = self.books.of(workspace).map(|(_, account)| account).collect();
-        Some(usage::judge(workspace, budget, &accounts, &self.books.prices, &ZonedDateTime::now()))
+        let mut view = usage::judge(workspace, budget, &accounts, &self.books.prices, &ZonedDateTime::now());
+        if self.books.damaged.contains_key(workspace) {
+            view.held = Some(format!(
+                "the budget of {budget} cannot be checked, as an agent's stored usage is damaged; restore a backup, or go on with what can still be counted: `{}`",
+                edit::command(workspace, &format!("budget {}", budget_words(budget)))
+            ));
+        }
+        Some(view)
     }
 
     /// Holds and releases prompts, as the accounts and the calendar now have it.
@@ -213,7 +277,8 @@ impl Router {
         edit::check_workspace(&self.canvas, &workspace)?;
         let reason = budget.map_or("no budget".into(), |budget| budget.to_string());
         let entry = Entry::new(USER, KERNEL, "budget.set", Verdict::Allow).within(&workspace).because(reason);
-        let effects = self.commit(entry, Change::PutBudget { workspace, budget })?;
+        let effects = self.commit(entry, Change::PutBudget { workspace: workspace.clone(), budget })?;
+        self.write_off(&workspace);
         self.review_budgets();
         Ok(effects)
     }
@@ -232,6 +297,7 @@ impl Router {
 
     pub(super) fn close_books(&mut self, workspace: &Name) {
         self.books.holds.remove(workspace);
+        self.write_off(workspace);
         for card in self.books.of(workspace).map(|(card, _)| card).collect::<Vec<_>>() {
             self.books.accounts.remove(&card);
             self.save_account(card);
@@ -259,6 +325,7 @@ impl Router {
             let account = self.books.accounts.get(&id);
             let unknown = match self.meter(id) {
                 Meter::Unknown(why) => Some(why),
+                _ if self.books.is_damaged(id) => Some(DAMAGED.into()),
                 _ => account.and_then(|account| account.unknown.clone()),
             };
             let is_known = unknown.is_none() || account.is_some_and(|account| !account.is_empty());
