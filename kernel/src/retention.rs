@@ -28,20 +28,34 @@ pub(crate) struct Pruner {
     /// When the age was last looked at. Whoever prunes holds this.
     turn: Mutex<Option<Instant>>,
     problem: Mutex<Option<String>>,
-    was_set: Notify,
+    wake: Notify,
+}
+
+impl Pruner {
+    /// Has it look now, also in the pause after a failure.
+    pub(crate) fn wake(&self) {
+        self.wake.notify_one();
+    }
 }
 
 pub(crate) async fn enforce(shared: Arc<Shared>) -> Result<(), String> {
     let mut written = shared.router.with(|router| Ok(router.ledger.log.watch())).await?;
     loop {
         if shared.router.with(|router| Ok(router.canvas.retention)).await? == Retention::default() {
-            shared.pruner.was_set.notified().await;
+            shared.pruner.wake.notified().await;
             continue;
         }
         written.mark_unchanged();
         let pause = if prune(&shared).await { PAUSE } else { LONG_PAUSE };
-        written.changed().await.map_err(|_| "the log is closed")?;
-        tokio::time::sleep(pause).await;
+        let due = async {
+            let written = written.changed().await;
+            tokio::time::sleep(pause).await;
+            written
+        };
+        tokio::select! {
+            due = due => due.map_err(|_| "the log is closed")?,
+            () = shared.pruner.wake.notified() => {}
+        }
     }
 }
 
@@ -55,7 +69,7 @@ pub(crate) async fn keeping(shared: &Shared, new: Option<Retention>) -> Result<K
         shared.router.with(move |router| router.commit(entry, Change::PutRetention(retention))).await?;
         *turn = None;
         drop(turn);
-        shared.pruner.was_set.notify_one();
+        shared.pruner.wake();
         prune(shared).await;
     }
     let now = shared.router.with(|router| Ok((router.canvas.retention, router.canvas.pruned.clone())));
@@ -70,6 +84,7 @@ async fn prune(shared: &Shared) -> bool {
     let mut aged = shared.pruner.turn.lock().await;
     let problem = try_prune(shared, &mut aged).await.err();
     let problem = problem.inspect(|problem| tracing::error!("cannot prune the log: {problem}"));
+    *aged = aged.filter(|_| problem.is_none());
     let mut shown = shared.pruner.problem.lock().await;
     *shown = problem;
     shown.is_none()
@@ -92,6 +107,7 @@ async fn try_prune(shared: &Shared, aged: &mut Option<Instant>) -> Result<(), St
     });
     let done = before.as_ref().map_or(0, |before| before.head.seq);
     let Some(through) = over.await?.map(|seq| seq.min(head)).filter(|seq| *seq > done) else { return Ok(()) };
+    let through = on_files(shared, move |folder| prune::within_room(folder, done, through)).await?;
 
     shared.router.run(move |router| router.ledger.log.close_file_of(through)).await;
     let logged = async {

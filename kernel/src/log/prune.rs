@@ -16,6 +16,7 @@ use sha2::{Digest, Sha256};
 use wire::{
     canvas::Change,
     history::{LogHead, Pruned},
+    text,
     time::Time,
 };
 
@@ -26,6 +27,8 @@ use super::{
 };
 
 const STAGE: &str = "pruning-";
+/// Room for the changes that a pruning keeps, and for its record.
+const SPARE_BYTES: u64 = 64 << 10;
 
 impl Log {
     /// Makes sure that nothing more is written to the file that holds this record.
@@ -38,6 +41,33 @@ impl Log {
 
 fn stage_of(folder: &Path, through: u64) -> PathBuf {
     folder.join(format!("{STAGE}{through}"))
+}
+
+/// How far a pruning from record `done` towards `through` can go. Cutting a segment in two takes room for the part
+/// that stays, so on a disk that lacks it only whole segments go.
+pub(crate) fn within_room(folder: &Path, done: u64, through: u64) -> io::Result<u64> {
+    let Some(rest) = rest_after(folder, through)? else { return Ok(through) };
+    let size = |path: PathBuf| path.metadata().map_or(0, |file| file.len());
+    let content = size(files::content(folder, rest.start.segment));
+    let content = files::content_start(folder, rest)?.map_or(0, |at| content.saturating_sub(at));
+    let needed = rest.len + content + size(files::chain(folder, LASTING)) + SPARE_BYTES;
+    let disk = rustix::fs::statvfs(folder)?;
+    // Some file systems tell no size.
+    if disk.f_blocks == 0 || needed <= disk.f_bavail.saturating_mul(disk.f_frsize) {
+        return Ok(through);
+    }
+    rest.start.segment.checked_sub(1).filter(|whole| *whole > done).ok_or_else(|| {
+        io::Error::other(format!("it needs {} free on the disk; make some room", text::size(needed)))
+    })
+}
+
+/// The records that follow `through` in its file, if there are any.
+fn rest_after(folder: &Path, through: u64) -> io::Result<Option<files::Span>> {
+    let spans = files::spans_from(folder, Position::default())?;
+    let Some(whole) = spans.into_iter().rfind(|span| span.start.segment <= through) else { return Ok(None) };
+    let cut = files::after(folder, whole, through)?;
+    let rest = files::Span { start: cut, len: whole.len - cut.offset };
+    Ok((files::read(folder, rest, |_| ControlFlow::Break(()))? != cut).then_some(rest))
 }
 
 /// Makes the files ready for pruning up to record `through`, whose file must be closed. Nothing is lost yet.
@@ -68,13 +98,8 @@ pub(crate) fn prepare(folder: &Path, before: Option<&Pruned>, through: u64) -> i
 
 /// Makes a segment of the records that follow `through` in its file.
 fn copy_rest(folder: &Path, stage: &Path, through: u64) -> io::Result<()> {
-    let spans = files::spans_from(folder, Position::default())?;
-    let Some(whole) = spans.into_iter().rfind(|span| span.start.segment <= through) else { return Ok(()) };
-    let cut = files::after(folder, whole, through)?;
-    let rest = files::Span { start: cut, len: whole.len - cut.offset };
-    if files::read(folder, rest, |_| ControlFlow::Break(()))? == cut {
-        return Ok(());
-    }
+    let Some(rest) = rest_after(folder, through)? else { return Ok(()) };
+    let cut = rest.start;
     let copy = |from: PathBuf, offset: u64, to: PathBuf, at: u64| {
         let (mut from, mut to) = (File::open(from)?, File::create(to)?);
         from.seek(SeekFrom::Start(offset))?;

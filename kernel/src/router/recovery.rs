@@ -122,7 +122,7 @@ impl Router {
         }
     }
 
-    /// Once there is room again: writes what is owed, and starts the cards that could not start.
+    /// Once there is room again: writes what is owed, and takes up the starts and the pruning that failed.
     pub(super) fn mend(&mut self) {
         let Some(since) = self.vigil.troubled else { return };
         self.ledger.save();
@@ -135,6 +135,7 @@ impl Router {
         self.vigil.troubled = None;
         tombstones::clear(&self.shared.home);
         self.store_clock();
+        self.shared.pruner.wake();
         self.mark_changed();
         for (card, _) in self.cards.iter().filter(|(_, presence)| presence.failing) {
             self.order(*card, Order::Review(Effects::default().ticket()));
