@@ -5,15 +5,17 @@ import io
 import json
 import os
 import resource
+import signal
 import subprocess
 import tarfile
 import threading
 
 import pytest
 
-from support import TIMEOUT, Agent, write
+from support import TIMEOUT, Agent, wait_until, write
 from support.long_log import lengthen
 from support.small_cli import home_of, install
+from test_secrets_keyring import Desktop
 
 SECRET = "open-sesame-4711"
 
@@ -143,6 +145,77 @@ def test_secrets_and_logins_are_in_it_only_when_asked(quiver, make_quiver):
     other.sh("shell", 'test "$KEY" = another-one')
     other.run("restore", quiver.cwd / "with.tar", "--yes")
     other.sh("shell", f'test "$KEY" = {SECRET}')
+
+
+def test_a_restored_state_has_keyring_entries_of_its_own(quiver, make_quiver, tmp_path_factory):
+    desktop, other, away = Desktop(quiver, tmp_path_factory.mktemp("d")), make_quiver(), make_quiver()
+    desktop.start_keyring()
+    for it in (quiver, other):
+        it.env |= desktop.address
+    quiver.run("add", "terminal", "shell", "--secret", "KEY", input=SECRET)
+    archive = quiver.json("backup", "state.tar", "--with-secrets")["file"]
+
+    def has(who, value):
+        who.run("restart", "shell")
+        who.sh("shell", f'test "$KEY" = {value}')
+
+    other.run("restore", archive)
+    assert not any(
+        SECRET in path.read_text() for path in (it.state / "secrets.json" for it in (quiver, other))
+    )
+    has(other, SECRET)
+    other.run("secret", "shell", "KEY", input="another-one")
+    has(quiver, SECRET)
+    other.run("rm", "shell", "--yes")
+    has(quiver, SECRET)
+
+    assert "1 of its secrets" in away.run("restore", archive).stdout
+    assert "quiver secret shell KEY" in wait_until(lambda: away.card("shell")["problem"])["reason"]
+    desktop.call("Lock", "array:objpath:/org/freedesktop/secrets/collection/login")
+    said = other.fails("restore", archive, "--yes")
+    assert "the keyring is locked" in said and "Nothing was changed" in said and names(other) == []
+
+
+def scratch(folder):
+    return list(folder.glob(".quiver-scratch-*"))
+
+
+def half_restored(quiver, archive, **options):
+    """A restore that has unpacked the database, and waits for the rest."""
+    restore, data = quiver.start("restore", "-", "--yes", text=False, **options), archive.read_bytes()
+    at = data.rindex(b"quiver-backup.sha256")
+    restore.stdin.write(data[:at])
+    restore.stdin.flush()
+    wait_until(lambda: list(quiver.state.glob(".quiver-scratch-*/homes")), "the restore")
+    return restore, data[at:]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_an_interrupted_restore_leaves_nothing(quiver, archive, number):
+    restore, _ = half_restored(quiver, archive, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    restore.send_signal(number)
+    assert (restore.wait(TIMEOUT), scratch(quiver.state), note(quiver)) == (128 + number, [], "then")
+
+
+def test_what_a_killed_command_left_is_swept_and_a_running_one_is_let_be(quiver, archive):
+    restore, _ = half_restored(quiver, archive)
+    restore.kill()
+    restore.wait()
+    quiver.run("down")
+    assert scratch(quiver.state)
+    quiver.run("up")
+    assert not scratch(quiver.state)
+
+    restore, rest = half_restored(
+        quiver, archive, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    )
+    restore.send_signal(signal.SIGHUP)
+    write(quiver.cwd / ".quiver-scratch-killed/backup.tar")
+    quiver.run("down")
+    quiver.run("backup", "next.tar")
+    assert files(quiver.cwd) == ["next.tar", "state.tar"]
+    restore.communicate(rest, TIMEOUT)
+    assert (restore.returncode, scratch(quiver.state), note(quiver)) == (0, [], "then")
 
 
 def test_what_a_card_plants_in_its_home_brings_nothing_of_the_user_s_along(quiver):

@@ -119,6 +119,19 @@ def test_after_a_reboot_with_the_clock_behind_the_log_every_time_is_up(quiver, a
     assert is_asked(quiver) and [arrow["to"] for arrow in quiver.json("status")["arrows"]] == ["pad"]
 
 
+def test_the_record_of_a_restore_hides_no_setback(quiver, agent):
+    quiver.run("connect", "agent", "pad", "--for", "30d")
+    with closing(sqlite3.connect(quiver.state / "canvas.db")) as db, db:
+        # The backup is then as one from another boot.
+        assert db.execute("DELETE FROM slots WHERE card = 0").rowcount == 1
+    quiver.run("backup", "state.tar")
+    quiver.run("down")
+    set_clock(quiver, -HOUR)
+    quiver.run("restore", "state.tar", "--yes")
+    assert quiver.json("status")["arrows"] == []
+    assert [len(quiver.log(op=op)) for op in ("restore", "kernel.clock")] == [1, 1]
+
+
 def test_the_log_keeps_its_order_and_each_record_its_time(quiver, agent):
     # Enough on each side for the index to have blocks of both.
     for offset, word in ((0, "before"), (-24 * HOUR, "after")):

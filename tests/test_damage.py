@@ -10,6 +10,8 @@ from support import ECHO_SERVER, Agent, wait_until, write
 from support.cards import kill_kernel
 from support.community import Driver
 from support.packages import publish
+from test_usage import add as add_metered
+from test_usage import message, transcript
 
 PAGE = 4096
 NOTE = "".join(f"line {n}\n" for n in range(1000))
@@ -139,7 +141,41 @@ def test_a_damaged_secrets_file_is_named_and_left_alone(quiver):
     path.unlink()
     assert Agent(quiver, "agent").token != token
     problem = wait_until(lambda: quiver.card("echo")["problem"])
-    assert "the secret KEY is no longer stored" in problem["reason"]
+    assert (
+        "the secret KEY is no longer stored; give it again with `quiver secret echo KEY`" in problem["reason"]
+    )
+    quiver.run("secret", "echo", "KEY", input="a-long-secret")
+    quiver.run("restart", "echo")
+    assert quiver.card("echo")["state"] == "ready"
+
+
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_damaged_usage_holds_its_own_budget_until_that_is_set_again(quiver, is_removed):
+    for name, tokens in (("a", 700), ("b", 20)):
+        home = add_metered(quiver, name)
+        transcript(home, message("1", f"model-of-{name}", input_tokens=tokens))
+        assert quiver.json("usage", name)["total"]["all"]["total_tokens"] == tokens
+    shutil.rmtree(home / ".claude")
+    quiver.run("workspace", "add", "other")
+    for workspace in ("default", "other"):
+        assert quiver.json("budget", "--tokens", 1000, "--workspace", workspace)["held"] is None
+    if is_removed:
+        quiver.run("rm", "a", "--yes")
+    quiver.run("down")
+    database = quiver.state / "canvas.db"
+    database.write_bytes(database.read_bytes().replace(b"model-of-a", b"model-of-x"))
+
+    counted = 20 if is_removed else 720
+    for _ in range(2):
+        budget = quiver.json("budget")
+        assert "usage is damaged" in budget["held"] and "`quiver budget --tokens 1000`" in budget["held"]
+        assert quiver.card("b")["held"] == budget["held"]
+        assert quiver.json("budget", "--workspace", "other")["held"] is None
+        quiver.run("down")
+    assert quiver.json("budget", "--tokens", 1000)["held"] is None
+    quiver.run("down")
+    budget = quiver.json("budget")
+    assert (budget["held"], budget["spent"]["total_tokens"]) == (None, counted)
 
 
 def test_a_damaged_catalog_gives_the_right_answer_or_says_how_to_reset_it(quiver):

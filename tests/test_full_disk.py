@@ -1,6 +1,7 @@
 """A disk that is really full: the state is on a small tmpfs, in a namespace of the test's own."""
 
 import errno
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from support import ECHO_SERVER, Agent, Quiver, wait_until
 from support.cards import kill_kernel
 from support.community import Driver, package
+from support.long_log import lengthen
 
 MOUNT = 'mount -t tmpfs -o size=16m,mode=700 small "$0" && echo mounted && exec cat'
 
@@ -129,4 +131,52 @@ def test_a_write_that_does_not_fit_says_so_and_spoils_nothing(quiver):
     assert card.call("storage.get", key)["value"] == "old"
     assert quiver.run("call", "pad", "note_read").stdout == "old\n"
     quiver.run("update", "tea", "--yes")
+    quiver.run("log", "verify")
+
+
+@pytest.mark.parametrize("stop", ["kill", "down", None])
+def test_a_backup_needs_no_room_in_the_state_and_keeps_what_was_removed(quiver, agent, make_quiver, stop):
+    agent.builtin.text("note_write", {"text": "kept"})
+    quiver.fill()
+    until_the_log_is_full(agent.builtin)
+    quiver.run("disconnect", "agent", "pad")
+    if stop:
+        kill_kernel(quiver) if stop == "kill" else quiver.run("down")
+        wait_until(lambda: not quiver.processes(), "every process to end")
+        quiver.fill()
+    out = quiver.cwd / "state.tar"
+    quiver.run("backup", out)
+    assert list(quiver.cwd.iterdir()) == [out]
+
+    other = make_quiver()
+    other.run("restore", out)
+    assert other.json("status")["arrows"] == [] and len(other.log(op="arrow.remove")) == 1
+    assert other.run("call", "pad", "note_read").stdout == "kept\n"
+    other.run("log", "verify")
+
+
+def is_within(quiver, size):
+    shown = quiver.run("--json", "log", "retention", check=False)
+    return shown.returncode == 0 and json.loads(shown.stdout)["bytes"] <= size
+
+
+def test_with_little_room_whole_files_are_pruned_first(quiver):
+    lengthen(quiver, 4500, segment_bytes=1_000_000)
+    quiver.run("up")
+    quiver.fill(leaving=400 << 10)
+    quiver.run("log", "retention", "--size", "1M", "--yes")
+    wait_until(lambda: is_within(quiver, 1 << 20), "the pruning")
+    assert len(quiver.log(op="log.prune")) == 2
+    quiver.run("log", "verify")
+
+
+def test_a_pruning_that_had_no_room_goes_on_once_there_is_some(quiver):
+    quiver.run("log", "retention", "--size", "1M", "--yes")
+    lengthen(quiver, 4500, segment_bytes=1_000_000)
+    quiver.fill()
+    wait_until(lambda: "not being pruned" in quiver.run("log", "retention", check=False).stderr, "a failure")
+    # The chain does not need these.
+    for content in sorted(quiver.state.glob("log/*.content"))[:-1]:
+        content.unlink()
+    wait_until(lambda: is_within(quiver, 1 << 20), "the pruning")
     quiver.run("log", "verify")

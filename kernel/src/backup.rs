@@ -4,6 +4,7 @@ use std::{
     ffi::OsString,
     fs::{self, File},
     io,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -15,13 +16,16 @@ use wire::{
     view::Verified,
 };
 
-pub use crate::store::FORMAT;
 use crate::{
     ledger::Ledger,
     log::{Head, files, search, verify},
     store::Store,
+    vault::{FindKeyring, Vault},
 };
+pub use crate::{snapshot::copy_database, store::FORMAT};
 
+/// How the name of a folder starts in which a backup or a restore works. Its command keeps it locked.
+pub const SCRATCH: &str = ".quiver-scratch-";
 /// A whole, checked state. Once a folder has this name, the restore is done or will be at the next start.
 const READY: &str = "restored";
 /// In that folder: what has been moved out of the way so far.
@@ -41,16 +45,34 @@ pub fn log_files(home: &Home, seq: u64) -> io::Result<Vec<(PathBuf, u64)>> {
     files::up_to(&home.log(), seq)
 }
 
-/// Writes the database as it is at one moment into an empty file.
-pub fn copy_database(home: &Home, to: &Path) -> Result<(), String> {
-    let copy = || {
-        let db = rusqlite::Connection::open_with_flags(
-            home.database(),
-            rusqlite::OpenFlags::SQLITE_OPEN_READ_WRITE,
-        )?;
-        db.execute("VACUUM INTO CAST(? AS TEXT)", [to.as_os_str().as_encoded_bytes()])
-    };
-    copy().map(drop).map_err(|error| format!("cannot copy {}: {error}", home.database().display()))
+/// The removals that a full disk has kept out of the log and the database: the name of each empty file, and its time.
+pub fn removals(home: &Home) -> io::Result<Vec<(PathBuf, Time)>> {
+    let names = list(home.path())?.into_iter().map(PathBuf::from).filter(|name| is_removal(name));
+    let time = |name: &Path| home.path().join(name).metadata().and_then(|file| file.modified()).ok();
+    Ok(names.filter_map(|name| time(&name).map(|time| (name, time.into()))).collect())
+}
+
+pub fn is_removal(name: &Path) -> bool {
+    name.to_str().is_some_and(|name| name.starts_with("removed-") && !name.contains('/'))
+}
+
+/// Deletes the scratch folders in `folder` whose commands were killed.
+pub fn sweep(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(SCRATCH.as_bytes())
+            && entry.metadata().is_ok_and(|it| it.is_dir() && it.uid() == rustix::process::geteuid().as_raw())
+            && let Ok(scratch) = File::open(entry.path())
+            && scratch.try_lock().is_ok()
+        {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}
+
+/// Keeps an unpacked state from sharing keyring entries with the one that it was copied from. Returns how many of
+/// its secrets were in a keyring and could not be found.
+pub fn separate_secrets(state: &Home, keyring: FindKeyring) -> Result<usize, String> {
+    if state.secrets().exists() { Vault::open(state.secrets(), keyring)?.separate() } else { Ok(0) }
 }
 
 /// Whether more has happened here than starts and stops. In doubt, it has.
@@ -108,7 +130,7 @@ pub(crate) fn finish(home: &Home) -> io::Result<Option<PathBuf>> {
     let names = Vec::from_iter(list(&ready)?.into_iter().filter(|name| name != ASIDE));
     if aside.exists() {
         let is_bound = |name: &str| {
-            BOUND.contains(&name) || name.starts_with("canvas.db") || name.starts_with("removed-")
+            BOUND.contains(&name) || name.starts_with("canvas.db") || is_removal(Path::new(name))
         };
         for name in
             list(home)?.into_iter().filter(|name| names.contains(name) || name.to_str().is_some_and(is_bound))

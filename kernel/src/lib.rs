@@ -24,6 +24,7 @@ mod plugin;
 mod retention;
 mod router;
 mod shared;
+mod snapshot;
 mod store;
 mod tombstones;
 mod vault;
@@ -118,8 +119,7 @@ pub async fn run(mut config: Config, ready: impl FnOnce()) -> Result<(), Error> 
     let mut canvas = Canvas::new(std::mem::take(&mut config.kinds));
     backup::finish(&home)
         .map_err(|error| format!("cannot complete a restore in {}: {error}", home.path().display()))?;
-    let (mut ledger, changes) = Ledger::open(&home)?;
-    backup::log_restore(&home, &mut ledger);
+    let (ledger, changes) = Ledger::open(&home)?;
     changes.into_iter().for_each(|change| canvas.apply(change));
     let (handle, prepared) = Handle::prepare();
     let shared = Arc::new(Shared::new(config, handle.clone())?);

@@ -12,7 +12,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use wire::{canvas::Card, credential::TOKEN, ids::CardId};
+use wire::{canvas::Card, credential::TOKEN, host::RENEWED, ids::CardId};
 
 use crate::mask::Masker;
 
@@ -56,6 +56,10 @@ struct Contents {
     tokens: BTreeMap<u64, String>,
 }
 
+fn fresh_id() -> Result<String, String> {
+    crate::random::<8>().map(hex::encode)
+}
+
 pub(crate) struct Vault {
     path: PathBuf,
     contents: Mutex<Contents>,
@@ -72,11 +76,11 @@ impl Vault {
             Ok(bytes) => serde_json::from_slice(&bytes)
                 .map_err(|error| format!("it is damaged at line {}", error.line())),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                crate::random::<8>().map(|id| Contents { id: hex::encode(id), ..Contents::default() })
+                fresh_id().map(|id| Contents { id, ..Contents::default() })
             }
             Err(error) => Err(error.to_string()),
         };
-        let next = "repair it, or move it away and add the cards with secrets again";
+        let next = "repair it, or move it away and give each secret again with `quiver secret CARD NAME`";
         let contents =
             contents.map_err(|error| format!("cannot read {}: {error}; {next}", path.display()))?;
         Ok(Self {
@@ -112,6 +116,27 @@ impl Vault {
     pub(crate) fn cards(&self) -> BTreeSet<CardId> {
         let contents = self.contents();
         contents.secrets.keys().chain(contents.tokens.keys()).copied().map(CardId).collect()
+    }
+
+    /// Gives a copy of another folder's vault its own id, and its own copy of each entry in the keyring.
+    /// Returns how many of those could not be found.
+    pub(crate) fn separate(&self) -> Result<usize, String> {
+        let (secrets, mut found, mut missing) = (self.contents().secrets.clone(), Vec::new(), 0);
+        for (card, secrets) in &secrets {
+            for (name, _) in secrets.iter().filter(|(_, value)| value.is_none()) {
+                match self.keyring().map_or(Ok(None), |keyring| keyring.get(&self.key(*card, name)))? {
+                    Some(value) => found.push((CardId(*card), name, value)),
+                    None => missing += 1,
+                }
+            }
+        }
+        let id = fresh_id()?;
+        self.edit(|contents| {
+            contents.id = id;
+            contents.secrets.values_mut().for_each(|secrets| secrets.retain(|_, value| value.is_some()));
+        })?;
+        found.into_iter().try_for_each(|(card, name, value)| self.put(card, name, &value))?;
+        Ok(missing)
     }
 
     /// Where new secrets go.
@@ -166,7 +191,12 @@ impl Vault {
                 }
             };
             let value = value.ok_or_else(|| {
-                format!("the secret {name} is no longer stored; remove the card and add it again")
+                let words = match name.starts_with(RENEWED) {
+                    true => format!("login {}", card.name),
+                    false => format!("secret {} {name}", card.name),
+                };
+                let give = policy::edit::command(&card.workspace, &words);
+                format!("the secret {name} is no longer stored; give it again with `{give}`")
             })?;
             if name == TOKEN {
                 self.site_tokens().entry(card.id).or_insert_with(|| value.clone());

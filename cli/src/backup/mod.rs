@@ -4,18 +4,21 @@
 
 mod pack;
 mod restore;
+mod scratch;
 mod unpack;
 
 use std::{
     collections::BTreeSet,
-    fs::File,
+    fs::{self, File},
     io::{self, BufWriter, IsTerminal, Write},
+    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
 };
 
 use pack::Packer;
 use policy::Canvas;
 pub(crate) use restore::Restore;
+use scratch::Scratch;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use wire::{
@@ -81,10 +84,8 @@ impl Backup {
         let mut client = session.connect().await?;
         // The database is copied first, so that the log has all that it has. A start takes the rest from the log.
         let _held = (kernel::backup::hold_log(&home)?, catalog::store::hold(&home)?);
-        let scratch = tempfile::Builder::new().prefix("backup-").tempdir_in(home.path())?;
-        kernel::backup::copy_database(&home, &scratch.path().join(DATABASE))?;
-        let database = File::open(scratch.path().join(DATABASE))?;
-        drop(scratch);
+        let removals = kernel::backup::removals(&home)?;
+        let database = copy_database(&home, target.as_deref())?;
         let Response::Head(head) = client.ask(Request::Backup { secrets: self.with_secrets }).await?.header
         else {
             return Err(unexpected());
@@ -92,7 +93,7 @@ impl Backup {
         let canvas = canvas_file::replay(&canvas_file::changes(session).await?);
         let label = Label::new(&canvas, head, self.with_secrets);
 
-        let write = |out: &mut dyn Write| write(&home, &canvas, &label, database, out);
+        let write = |out: &mut dyn Write| write(&home, &canvas, &label, database, &removals, out);
         let name = target.as_ref().map_or("standard output".into(), |path| path.display().to_string());
         let (bytes, left_out) = match &target {
             Some(path) => to_file(path, write),
@@ -163,13 +164,28 @@ impl Backup {
     }
 }
 
+/// The state's disk may be full, so it is the last place to be tried. The copy has no name when this returns.
+fn copy_database(home: &Home, target: Option<&Path>) -> Result<File> {
+    let copy = |within: &Path| {
+        let scratch =
+            Scratch::new(within).map_err(|error| format!("cannot write in {}: {error}", within.display()))?;
+        kernel::backup::copy_database(home, scratch.path())
+    };
+    kernel::backup::sweep(home.path());
+    let outside = target.and_then(Path::parent).map_or_else(std::env::temp_dir, Path::to_owned);
+    let copied = copy(&outside).or_else(|first| copy(home.path()).map_err(|_| first));
+    Ok(copied.map_err(|why| format!("no backup was made: {why}"))?)
+}
+
 /// The file gets its name only once it is whole.
 fn to_file<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> io::Result<T> {
     let folder = path.parent().unwrap_or(path);
-    let mut draft = tempfile::Builder::new().prefix(".quiver-backup-").tempfile_in(folder)?;
-    let written = write(draft.as_file_mut())?;
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
+    let scratch = Scratch::new(folder)?;
+    let draft = scratch.path().join("backup.tar");
+    let mut file = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
+    let written = write(&mut file)?;
+    file.sync_all()?;
+    fs::rename(draft, path)?;
     File::open(folder)?.sync_all().map(|()| written)
 }
 
@@ -179,11 +195,13 @@ fn write(
     canvas: &Canvas,
     label: &Label,
     database: File,
+    removals: &[(PathBuf, Time)],
     out: &mut dyn Write,
 ) -> io::Result<(u64, Vec<String>)> {
     let mut packer = Packer::new(BufWriter::with_capacity(256 << 10, out));
     packer.bytes(LABEL, &serde_json::to_vec(label)?)?;
     packer.file(Path::new(DATABASE), database, u64::MAX)?;
+    removals.iter().try_for_each(|(name, time)| packer.empty(name, *time))?;
     packer.folder(Path::new(LOG))?;
     for (path, len) in kernel::backup::log_files(home, label.head.seq)? {
         packer.file(&Path::new(LOG).join(path.file_name().unwrap_or_default()), File::open(&path)?, len)?;
@@ -193,7 +211,7 @@ fn write(
         packer.tree(home.path(), Path::new(name), &nothing)?;
     }
     packer.folder(Path::new(PACKAGES))?;
-    for package in std::fs::read_dir(home.packages())? {
+    for package in fs::read_dir(home.packages())? {
         let name = package?.file_name();
         if !name.as_encoded_bytes().starts_with(catalog::store::UNFINISHED.as_bytes()) {
             packer.tree(home.path(), &Path::new(PACKAGES).join(name), &nothing)?;

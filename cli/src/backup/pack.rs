@@ -91,6 +91,12 @@ impl<W: Write> Packer<W> {
         self.add(header, Path::new(name), bytes)
     }
 
+    pub(super) fn empty(&mut self, path: &Path, changed: wire::time::Time) -> io::Result<()> {
+        let mut header = self.header(EntryType::Regular, 0o600, 0)?;
+        header.set_mtime(changed.0 / 1000);
+        self.add(header, path, io::empty())
+    }
+
     pub(super) fn folder(&mut self, path: &Path) -> io::Result<()> {
         let header = self.header(EntryType::Directory, 0o700, 0)?;
         self.add(header, path, io::empty())

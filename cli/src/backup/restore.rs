@@ -9,10 +9,8 @@ use std::{
 use serde_json::json;
 use wire::home::Home;
 
-use super::unpack;
-use crate::{Result, lifecycle, output, session::Session};
-
-const UNPACKED: &str = "unpacked-";
+use super::{scratch::Scratch, unpack};
+use crate::{Result, keyring, lifecycle, output, session::Session};
 
 #[derive(clap::Args)]
 pub(crate) struct Restore {
@@ -31,12 +29,11 @@ impl Restore {
         let input = self.open().map_err(|why| refused(&why))?;
         let turn = File::create(home.path().join("restore.lock"))?;
         turn.try_lock().map_err(|_| refused(&"another restore is under way"))?;
-        unpack::sweep(home.path(), UNPACKED);
-        let state = tempfile::Builder::new().prefix(UNPACKED).tempdir_in(home.path())?;
+        let state = Scratch::new(home.path())?;
         let label = unpack::unpack(BufReader::with_capacity(256 << 10, input), state.path());
         let label = label.map_err(|why| refused(&why))?;
-        let log =
-            kernel::backup::check(&Home::open(state.path())?, &label.head).map_err(|why| refused(&why))?;
+        let unpacked = state.uninterrupted(Home::open)?;
+        let log = kernel::backup::check(&unpacked, &label.head).map_err(|why| refused(&why))?;
         if let Some(problem) = log.problem.filter(|_| !self.damaged_log) {
             let at = log.first_bad.map(|seq| format!(" at record {seq}")).unwrap_or_default();
             return Err(
@@ -53,15 +50,18 @@ impl Restore {
             ));
             session.agree("Replace it?")?;
         }
+        let missing =
+            kernel::backup::separate_secrets(&unpacked, keyring::find).map_err(|why| refused(&why))?;
         lifecycle::stop(&home).await?;
         let lock = kernel::backup::lock(&home);
         if lock.is_err() || !is_used && kernel::backup::is_used(&home) {
             return Err(refused(&"another command is using Quiver; try again").into());
         }
         let reason = format!("the backup of {}, which ends at record {}", label.made, label.head.seq);
-        let earlier = kernel::backup::replace(&home, state.path(), &reason).map_err(|error| {
-            format!("the restore did not end: {error}. Nothing is lost; put that right, and run it again")
-        })?;
+        let earlier =
+            state.uninterrupted(|state| kernel::backup::replace(&home, state, &reason)).map_err(|error| {
+                format!("the restore did not end: {error}. Nothing is lost; put that right, and run it again")
+            })?;
 
         let mut said = vec![format!("restored {}, as of {}", label.contents(), label.made)];
         said.extend(
@@ -77,6 +77,11 @@ impl Restore {
                     "give these cards their secrets again, with `quiver secret CARD NAME`: {cards}"
                 ));
             }
+        }
+        if missing > 0 {
+            said.push(format!(
+                "{missing} of its secrets were in a keyring, and are not found in one here. Restore it again in that desktop session, or give each with `quiver secret CARD NAME`"
+            ));
         }
         said.push("`quiver up` starts its cards".into());
         let report = json!({"head": label.head.to_string(), "secrets": label.secrets, "earlier": earlier, "said": said});

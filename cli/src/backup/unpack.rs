@@ -3,7 +3,7 @@
 
 use std::{
     cell::Cell,
-    fs::{self, DirBuilder, File},
+    fs::{DirBuilder, File},
     io::{self, Read},
     os::unix::fs::{DirBuilderExt, OpenOptionsExt, symlink},
     path::{Component, Path, PathBuf},
@@ -102,7 +102,8 @@ fn place(
     digest: &mut Sha256,
 ) -> Result<()> {
     let is_known =
-        [LOG, DATABASE, HOMES, PACKAGES].iter().chain(&PLAIN).chain(&SECRET).any(|it| path.starts_with(it));
+        [LOG, DATABASE, HOMES, PACKAGES].iter().chain(&PLAIN).chain(&SECRET).any(|it| path.starts_with(it))
+            || kernel::backup::is_removal(path);
     let is_inner = path.components().all(|part| matches!(part, Component::Normal(_)));
     if !(is_known && is_inner && path.parent().is_some_and(|above| open.starts_with(above))) {
         return Err("a backup has no such path".into());
@@ -137,13 +138,4 @@ fn place(
     }
     digest_entry(digest, entry.header(), path, &target);
     Ok(())
-}
-
-/// Deletes what restores that were killed have left.
-pub(super) fn sweep(home: &Path, prefix: &str) {
-    for entry in fs::read_dir(home).into_iter().flatten().flatten() {
-        if entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes()) {
-            let _ = fs::remove_dir_all(entry.path());
-        }
-    }
 }

@@ -1,4 +1,4 @@
-//! What a kernel that was killed in the middle of adding or removing a card has left of it.
+//! What was left by a kernel that was killed as it added or removed a card, or by a backup or a restore.
 
 use std::{collections::BTreeSet, fs, sync::Arc};
 
@@ -12,6 +12,7 @@ pub(crate) async fn sweep(shared: &Arc<Shared>) -> Result<(), String> {
     let cards = shared.router.with(|router| Ok(router.canvas.nodes().map(|node| node.card.id).collect()));
     let (cards, shared): (BTreeSet<CardId>, _) = (cards.await?, shared.clone());
     blocking(move || {
+        crate::backup::sweep(shared.home.path());
         let list = |name| fs::read_dir(shared.home.path().join(name)).into_iter().flatten().flatten();
         let id = |folder: fs::DirEntry| folder.path().file_stem()?.to_str()?.parse().ok().map(CardId);
         let with_files: BTreeSet<_> =

@@ -104,7 +104,9 @@ pub(crate) struct Due {
 
 impl Router {
     pub(super) fn start_all(&mut self) {
+        // Any record would put the present time at the log's end, and so hide a setback.
         let setback = self.setback_while_stopped();
+        crate::backup::log_restore(&self.shared.home, &mut self.ledger);
         self.ledger.note(
             Entry::new(KERNEL, KERNEL, "kernel.start", Verdict::Allow).because(env!("CARGO_PKG_VERSION")),
             &[],
