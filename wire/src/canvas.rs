@@ -21,10 +21,6 @@ use crate::{
 
 /// The setting that says which CLI an agent is.
 pub const CLI: &str = "cli";
-/// While a card has this setting, its program is not started, and the value says why. `exec` still works.
-pub const UNFINISHED: &str = "unfinished";
-/// While a card has this setting, it cannot be removed, and the value says why.
-pub const GUARDED: &str = "guarded";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -68,6 +64,10 @@ pub struct Spec {
     /// An agent that may spawn cards and share what it holds.
     pub canvas_mode: bool,
     pub paused: bool,
+    /// While this is set, its program is not started, and the text says why. `exec` still works.
+    pub unfinished: Option<String>,
+    /// While this is set, it cannot be removed, and the text says why.
+    pub guarded: Option<String>,
 }
 
 /// Files that Quiver keeps for a card, in [`Home::package`](crate::home::Home::package): a community card, a skill

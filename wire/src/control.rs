@@ -70,6 +70,18 @@ pub enum Request {
         key: String,
         value: Option<String>,
     },
+    /// Sets or clears [`Spec::unfinished`].
+    #[cfg_attr(test, ts(skip))]
+    Unfinished {
+        card: CardRef,
+        reason: Option<String>,
+    },
+    /// Sets or clears [`Spec::guarded`].
+    #[cfg_attr(test, ts(skip))]
+    Guarded {
+        card: CardRef,
+        reason: Option<String>,
+    },
     /// Answered with `Spec`.
     #[cfg_attr(test, ts(skip))]
     Spec(CardRef),

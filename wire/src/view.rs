@@ -108,6 +108,10 @@ pub struct CardView {
     pub maker: Option<Name>,
     pub canvas_mode: bool,
     pub paused: bool,
+    /// Why its program is not to be started yet.
+    pub unfinished: Option<String>,
+    /// Why it cannot be removed as it is.
+    pub guarded: Option<String>,
 }
 
 /// A program's own word on what it is. Nothing checks it.

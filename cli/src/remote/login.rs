@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 use url::Url;
 use wire::{
-    canvas::{Secret, Spec, UNFINISHED},
+    canvas::{Secret, Spec},
     control::{Request, Response, Wish},
     ids::Name,
     link::Frame,
@@ -90,7 +90,7 @@ impl<'a> Account<'a> {
             self.session.command(&format!("login {}", self.name))
         );
         let card = self.session.card(self.name.clone());
-        self.session.ask(Request::Set { card, key: UNFINISHED.into(), value: Some(why) }).await.map(drop)
+        self.session.ask(Request::Unfinished { card, reason: Some(why) }).await.map(drop)
     }
 
     async fn discover(&self) -> Result<Provider> {
@@ -159,7 +159,7 @@ impl<'a> Account<'a> {
         program.env.remove(GRANT);
         if let Some(grant) = grant {
             program.env.insert(GRANT.into(), serde_json::to_string(grant)?);
-            spec.settings.remove(UNFINISHED);
+            spec.unfinished = None;
         }
         let reason = if grant.is_some() { "the user logged in" } else { "the user logged out" }.into();
         client.ask(Request::Change { card: card.clone(), spec: spec.into(), reason }).await?;

@@ -10,7 +10,7 @@ use agent_host::adapter;
 use jiff::ZonedDateTime;
 use kernel::Traces;
 use wire::{
-    canvas::{CLI, Card, UNFINISHED},
+    canvas::{CLI, Card},
     control::{Query, Request, Response},
     history::Pruned,
     home::Home,
@@ -118,11 +118,10 @@ fn summary(account: &Account, now: &ZonedDateTime) -> [String; 2] {
 
 /// The kernel keeps track of the files of agents and terminals.
 pub(crate) fn traces(card: &Card, home: &Home) -> Option<Traces> {
-    let settings = &card.spec.settings;
-    let adapter = settings.get(CLI).and_then(|id| adapter::find(home, id).ok());
+    let adapter = card.spec.settings.get(CLI).and_then(|id| adapter::find(home, id).ok());
     (["agent", "terminal"].contains(&card.kind.as_str()) && !card.spec.temporary).then(|| Traces {
         // The making of a clone is not its agent's work.
-        clone: crate::worktree::clone_of(card).filter(|_| !settings.contains_key(UNFINISHED)),
+        clone: crate::worktree::clone_of(card).filter(|_| card.spec.unfinished.is_none()),
         transcripts: adapter
             .into_iter()
             .flat_map(|it| it.state.transcripts)

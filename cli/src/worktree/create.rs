@@ -7,13 +7,7 @@ use std::{
 };
 
 use agent_host::adapter::setting::WORKDIR;
-use wire::{
-    canvas::{GUARDED, UNFINISHED},
-    control::Request,
-    ids::Name,
-    plan::HOME,
-    view::CardView,
-};
+use wire::{control::Request, ids::Name, plan::HOME, view::CardView};
 
 use super::{
     CLONE, Worktree,
@@ -78,8 +72,8 @@ impl Options {
             (setting::START, survey.head.clone()),
             (setting::SETUP, self.setup),
             (WORKDIR, Some(workdir.trim_end_matches('/').into())),
-            (UNFINISHED, Some(again)),
         ];
+        draft.spec.unfinished = Some(again);
         draft
             .spec
             .settings
@@ -146,28 +140,27 @@ impl Worktree<'_> {
         let name = &self.card.name;
         let guard =
             format!("its clone may hold work that is not merged; `{}` looks first", self.command("rm", ""));
-        self.set(GUARDED, Some(guard)).await?;
+        self.set_guarded(Some(guard)).await?;
         if let Some(setup) = setup {
             let next = format!(
                 "connect what it lacks and run `{}`, or start without it by `{}`",
                 self.command("setup", ""),
                 self.command("setup", "--skip")
             );
-            self.set(
-                UNFINISHED,
-                Some(format!("its set-up command has not finished; if it was cut short, {next}")),
-            )
+            self.set_unfinished(Some(format!(
+                "its set-up command has not finished; if it was cut short, {next}"
+            )))
             .await?;
             let workdir = format!("{HOME}/{}", self.card.settings.get(WORKDIR).map_or(CLONE, |path| path));
             let script = r#"cd "$1" && exec /bin/sh -c "$2" >&2"#;
             let command = ["/bin/sh", "-c", script, "setup", &workdir, setup].map(String::from).into();
             if (Exec { card: name.clone(), command }).run(self.session).await? != ExitCode::SUCCESS {
                 let reason = format!("its set-up command `{setup}` failed; {next}");
-                self.set(UNFINISHED, Some(reason.clone())).await?;
+                self.set_unfinished(Some(reason.clone())).await?;
                 return Err(format!("{name} was added, but has not started: {reason}").into());
             }
         }
-        self.set(UNFINISHED, None).await?;
+        self.set_unfinished(None).await?;
         lifecycle::settled(self.session, name).await
     }
 }

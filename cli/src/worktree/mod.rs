@@ -22,7 +22,7 @@ use self::sandbox::Sandbox;
 use crate::{Result, errand, session::Session};
 
 /// The clone's folder in the agent's home.
-const CLONE: &str = "work";
+pub(crate) const CLONE: &str = "work";
 
 /// The settings of an agent with a clone.
 mod setting {
@@ -74,5 +74,15 @@ impl<'a> Worktree<'a> {
     async fn set(&self, key: &str, value: Option<String>) -> Result<()> {
         let card = self.session.card(self.card.name.clone());
         self.session.ask(Request::Set { card, key: key.into(), value }).await.map(drop)
+    }
+
+    async fn set_unfinished(&self, reason: Option<String>) -> Result<()> {
+        let card = self.session.card(self.card.name.clone());
+        self.session.ask(Request::Unfinished { card, reason }).await.map(drop)
+    }
+
+    async fn set_guarded(&self, reason: Option<String>) -> Result<()> {
+        let card = self.session.card(self.card.name.clone());
+        self.session.ask(Request::Guarded { card, reason }).await.map(drop)
     }
 }

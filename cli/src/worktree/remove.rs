@@ -5,10 +5,9 @@
 use std::collections::BTreeMap;
 
 use wire::{
-    canvas::{GUARDED, UNFINISHED},
     control::{Request, Response},
     ids::Name,
-    view::AgentStatus,
+    view::{AgentStatus, CardView},
 };
 
 use super::{
@@ -24,6 +23,7 @@ use crate::{
 
 /// How many uncommitted files are named.
 const NAMED: usize = 20;
+const APART: &str = "what is in another repository or worktree cannot be kept as a branch";
 
 #[derive(clap::Args)]
 pub(crate) struct Remove {
@@ -40,15 +40,45 @@ struct Work {
     branches: BTreeMap<String, String>,
 }
 
+impl Work {
+    fn lines(&self) -> Vec<String> {
+        let Inventory { uncommitted, apart, .. } = &self.inventory;
+        let branches = self.branches.iter();
+        branches
+            .map(|(branch, tip)| format!("not merged: {branch}, at {}", show::short(tip)))
+            .chain(uncommitted.iter().take(NAMED).map(|path| format!("not committed: {path}")))
+            .chain((uncommitted.len() > NAMED).then(|| format!("and {} more", uncommitted.len() - NAMED)))
+            .chain(apart.iter().map(|path| format!("another repository or worktree: {path}")))
+            .collect()
+    }
+}
+
+/// What only this card's clone has, a line each, and why not all of it can be seen or kept.
+pub(crate) async fn unmerged(session: &Session, card: CardView) -> (Vec<String>, Option<String>) {
+    let Some(worktree) = Worktree::of(session, card) else { return (Vec::new(), None) };
+    match worktree.look().await {
+        Ok(work) => (work.lines(), work.inventory.apart.first().map(|_| APART.into())),
+        Err(why) => (Vec::new(), Some(why)),
+    }
+}
+
+/// Stops the agent, and keeps that work as branches.
+pub(crate) async fn keep(session: &Session, card: CardView) -> Result<Vec<String>> {
+    match Worktree::of(session, card) {
+        Some(worktree) => worktree.stop_and_keep().await,
+        None => Ok(Vec::new()),
+    }
+}
+
 impl Remove {
     pub(crate) async fn run(self, session: &Session) -> Result<()> {
-        let card = session.find(&self.name).await.ok().filter(|card| card.settings.contains_key(GUARDED));
+        let card = session.find(&self.name).await.ok().filter(|card| card.guarded.is_some());
         let mut said = Vec::new();
         if let Some(worktree) = card.and_then(|card| Worktree::of(session, card)) {
             if !self.discard {
                 said = worktree.rescue().await?;
             }
-            worktree.set(GUARDED, None).await?;
+            worktree.set_guarded(None).await?;
         }
         let Response::Said(more) = session.ask(Request::Remove(session.card(self.name))).await? else {
             return Err(unexpected());
@@ -61,33 +91,18 @@ impl Worktree<'_> {
     /// Succeeds if the card may go.
     async fn rescue(&self) -> Result<Vec<String>> {
         let name = &self.card.name;
-        let work = match Origin::with(self.session, &self.repository, Access::Read, async |it| {
-            self.work(it, false).await
-        })
-        .await
-        {
+        let work = match self.look().await {
             Ok(work) => work,
-            Err(error) => {
-                return self
-                    .risk(&format!("cannot tell whether {name} has work that is not merged: {error}"));
-            }
+            Err(why) => return self.risk(&why),
         };
         let status = self.card.activity.as_ref().map(|activity| activity.status);
         let is_busy = matches!(status, Some(AgentStatus::Working | AgentStatus::NeedsInput));
-        let Inventory { uncommitted, apart, .. } = &work.inventory;
-        let found = (work
-            .branches
-            .iter()
-            .map(|(branch, tip)| format!("not merged: {branch}, at {}", show::short(tip))))
-        .chain(uncommitted.iter().take(NAMED).map(|path| format!("not committed: {path}")))
-        .chain((uncommitted.len() > NAMED).then(|| format!("and {} more", uncommitted.len() - NAMED)))
-        .chain(apart.iter().map(|path| format!("another repository or worktree: {path}")));
-        let found: Vec<_> = found.collect();
+        let found = work.lines();
         if !found.is_empty() {
             output::warn(format_args!("{name}'s clone has work that {} lacks:", self.repository.display()));
             found.iter().for_each(|line| output::warn(format_args!("  {}", wire::text::visible(line))));
-            if !apart.is_empty() {
-                return self.risk("what is in another repository or worktree cannot be kept as a branch");
+            if !work.inventory.apart.is_empty() {
+                return self.risk(APART);
             }
             self.session.agree(&format!("Keep it there as a branch, and remove {name}?")).map_err(
                 |error| {
@@ -100,15 +115,28 @@ impl Worktree<'_> {
         } else if !is_busy {
             return Ok(Vec::new());
         }
-        // Nothing may be written between the last look and the removal.
-        let before = self.card.settings.get(UNFINISHED).cloned();
+        self.stop_and_keep().await
+    }
+
+    async fn look(&self) -> std::result::Result<Work, String> {
+        let work =
+            Origin::with(self.session, &self.repository, Access::Read, async |it| self.work(it, false).await);
+        work.await.map_err(|error| {
+            format!("cannot tell whether {} has work that is not merged: {error}", self.card.name)
+        })
+    }
+
+    /// Nothing may be written between the last look and the removal.
+    async fn stop_and_keep(&self) -> Result<Vec<String>> {
+        let name = &self.card.name;
+        let before = self.card.unfinished.clone();
         let stopped =
             format!("it was stopped, to be removed; `{}` starts it", self.command("setup", "--skip"));
-        self.set(UNFINISHED, Some(stopped)).await?;
+        self.set_unfinished(Some(stopped)).await?;
         let kept =
             Origin::with(self.session, &self.repository, Access::Write, async |it| self.keep(it).await).await;
         if kept.is_err() {
-            self.set(UNFINISHED, before).await?;
+            self.set_unfinished(before).await?;
         }
         Ok(kept.map_err(|error| format!("{name} was not removed, as its work could not be kept: {error}"))?)
     }

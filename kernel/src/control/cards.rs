@@ -10,7 +10,7 @@ use std::{
 
 use policy::{decide::Party, edit};
 use wire::{
-    canvas::{Card, GUARDED, Spec},
+    canvas::{Card, Spec},
     control::{CardRef, Connected, NewCard, Wish},
     credential::TOKEN,
     host::{BUILTIN_PATH, THIRD_PARTY_PATH},
@@ -215,7 +215,7 @@ pub(crate) async fn remove(
     by: Option<CardId>,
 ) -> Result<Vec<String>, String> {
     let found = find(&shared, card.clone()).await?;
-    if let Some(reason) = found.spec.settings.get(GUARDED) {
+    if let Some(reason) = &found.spec.guarded {
         return Err(format!("{} was not removed: {reason}", found.name));
     }
     crate::meter::read(&shared, found.id).await;

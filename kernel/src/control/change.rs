@@ -21,11 +21,11 @@ pub(super) async fn change(
     cards::check_paths(&spec, shared.home.path())?;
     let changed = shared.router.with(move |router| {
         let mut card = edit::find(&router.canvas, &card)?.card.clone();
-        let Spec { program, package, previous, grants, settings, .. } = spec;
+        let Spec { program, package, previous, grants, settings, unfinished, .. } = spec;
         if program.is_some() != card.spec.program.is_some() {
             return Err(format!("{} cannot gain or lose its program; add another card", card.name));
         }
-        card.spec = Spec { program, package, previous, grants, settings, ..card.spec };
+        card.spec = Spec { program, package, previous, grants, settings, unfinished, ..card.spec };
         for secret in card.spec.program.iter().flat_map(|program| &program.secrets) {
             card.spec.kept_secrets.remove(&secret.name);
         }

@@ -154,6 +154,12 @@ impl Session {
             Request::Set { card, key, value } => {
                 self.edit(move |router| router.set(&card, key, value)).await?
             }
+            Request::Unfinished { card, reason } => {
+                self.edit(move |router| router.set_unfinished(&card, reason)).await?
+            }
+            Request::Guarded { card, reason } => {
+                self.edit(move |router| router.set_guarded(&card, reason)).await?
+            }
             Request::Spec(card) => Response::Spec(cards::find(&shared, card).await?.spec.into()),
             Request::Change { card, spec, reason } => {
                 Response::Card(change::change(&shared, card, *spec, reason).await?.into())

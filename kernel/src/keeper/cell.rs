@@ -184,7 +184,7 @@ impl Cell {
 /// The parts of a spec that a program gets only at its start.
 fn launched_with(spec: &Spec) -> Spec {
     let has_cli = spec.settings.contains_key(wire::canvas::CLI);
-    Spec { paused: false, canvas_mode: spec.canvas_mode && has_cli, ..spec.clone() }
+    Spec { paused: false, guarded: None, canvas_mode: spec.canvas_mode && has_cli, ..spec.clone() }
 }
 
 /// Adds the token and what the card's kind wants to a plan, and fetches the secrets. This blocks.

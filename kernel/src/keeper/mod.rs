@@ -32,7 +32,6 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 use wire::{
-    canvas::UNFINISHED,
     ids::CardId,
     kind::{Gift, Kind},
     record::{Entry, KERNEL, Verdict},
@@ -137,23 +136,22 @@ impl Keeper {
         }
     }
 
+    /// A change that comes after the plan is made is followed by a review.
+    async fn begin(&mut self) -> Result<Run, Ending> {
+        let due = self.post.due().await.map_err(Ending::NotStarted)?;
+        self.shelve(&due).await.map_err(Ending::NotStarted)?;
+        let paused = due.card.spec.paused.then(|| "it is paused; `quiver resume` starts it".into());
+        match due.card.spec.unfinished.clone().or(paused) {
+            Some(reason) => Err(Ending::Unfinished(reason)),
+            None => Run::start(&self.post, due).await.map_err(Ending::NotStarted),
+        }
+    }
+
     /// Returns once all of the run's processes are gone, with the time at which it had become ready.
     async fn run_once(&mut self) -> (Turn, Option<Instant>) {
-        if let Ok(due) = self.post.due().await
-            && let Err(reason) = self.shelve(&due).await
-        {
-            return (Turn::Ended(Ending::NotStarted(reason)), None);
-        }
-        let held_back = |mut due: Due| {
-            let paused = due.card.spec.paused.then(|| "it is paused; `quiver resume` starts it".into());
-            due.card.spec.settings.remove(UNFINISHED).or(paused)
-        };
-        if let Some(reason) = self.post.due().await.ok().and_then(held_back) {
-            return (Turn::Ended(Ending::Unfinished(reason)), None);
-        }
-        let mut run = match Run::start(&self.post).await {
+        let mut run = match self.begin().await {
             Ok(run) => run,
-            Err(reason) => return (Turn::Ended(Ending::NotStarted(reason)), None),
+            Err(ending) => return (Turn::Ended(ending), None),
         };
         let (deadline, mut ready_since) = (Instant::now() + wire::limits::START, None);
         let turn = loop {
@@ -238,7 +236,7 @@ impl Keeper {
                     self.end_spares(|_| true).await;
                     return Some(self.afresh("it was updated", ticket).await);
                 }
-                if due.card.spec.settings.contains_key(UNFINISHED) {
+                if due.card.spec.unfinished.is_some() {
                     return Some(self.afresh("it is not to run for now", ticket).await);
                 }
                 for cell in self.spares.iter().filter_map(Weak::upgrade).chain(own) {

@@ -23,6 +23,7 @@ use wire::{
 };
 
 use super::{Cell, Post, link::Link};
+use crate::router::Due;
 
 /// When one of a program and its host ends, how long the other has to say why.
 const LAST_WORDS: Duration = Duration::from_millis(300);
@@ -75,7 +76,7 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub(super) async fn start(post: &Post) -> Result<Self, String> {
+    pub(super) async fn start(post: &Post, due: Due) -> Result<Self, String> {
         let mut run = Self {
             post: post.clone(),
             cell: None,
@@ -85,7 +86,7 @@ impl Run {
             stderr: None,
             entry: None,
         };
-        match run.build().await {
+        match run.build(due).await {
             Ok(()) => Ok(run),
             Err(reason) => {
                 run.end(reason.clone()).await;
@@ -94,12 +95,11 @@ impl Run {
         }
     }
 
-    async fn build(&mut self) -> Result<(), String> {
+    async fn build(&mut self, due: Due) -> Result<(), String> {
         let post = self.post.clone();
         let Runs::Host { role, console, .. } = post.kind.runs else {
             return Err("this kind of card runs nothing".into());
         };
-        let due = post.due().await?;
         let (card, memo) = (due.card.clone(), due.memo.clone());
         post.stderr.reset(Arc::default());
         self.package.clone_from(&card.spec.package);

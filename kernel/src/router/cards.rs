@@ -380,6 +380,8 @@ impl Router {
             maker: spec.maker.and_then(|maker| self.canvas.node(maker)).map(|maker| maker.name().clone()),
             canvas_mode: spec.canvas_mode,
             paused: spec.paused,
+            unfinished: spec.unfinished.clone(),
+            guarded: spec.guarded.clone(),
         })
     }
 }

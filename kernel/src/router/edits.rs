@@ -226,12 +226,30 @@ impl Router {
         key: String,
         value: Option<String>,
     ) -> Result<Effects, String> {
+        self.assign(card, &key, value, |spec, value| match value {
+            Some(value) => drop(spec.settings.insert(key.clone(), value)),
+            None => drop(spec.settings.remove(&key)),
+        })
+    }
+
+    pub(crate) fn set_unfinished(&mut self, card: &CardRef, why: Option<String>) -> Result<Effects, String> {
+        self.assign(card, "unfinished", why, |spec, why| spec.unfinished = why)
+    }
+
+    pub(crate) fn set_guarded(&mut self, card: &CardRef, why: Option<String>) -> Result<Effects, String> {
+        self.assign(card, "guarded", why, |spec, why| spec.guarded = why)
+    }
+
+    fn assign(
+        &mut self,
+        card: &CardRef,
+        name: &str,
+        value: Option<String>,
+        put: impl FnOnce(&mut Spec, Option<String>),
+    ) -> Result<Effects, String> {
         let mut card = edit::find(&self.canvas, card)?.card.clone();
-        let reason = format!("{key} = {}", value.as_deref().unwrap_or("(unset)"));
-        match value {
-            Some(value) => card.spec.settings.insert(key, value),
-            None => card.spec.settings.remove(&key),
-        };
+        let reason = format!("{name} = {}", value.as_deref().unwrap_or("(unset)"));
+        put(&mut card.spec, value);
         self.change_card(card, &reason)
     }
 

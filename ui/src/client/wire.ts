@@ -215,7 +215,15 @@ face: string | null,
 /**
  * The card that spawned it.
  */
-maker: Name | null, canvas_mode: boolean, paused: boolean, };
+maker: Name | null, canvas_mode: boolean, paused: boolean,
+/**
+ * Why its program is not to be started yet.
+ */
+unfinished: string | null,
+/**
+ * Why it cannot be removed as it is.
+ */
+guarded: string | null, };
 
 /**
  * One change of authority. The log holds each one whole, so the canvas can be rebuilt from it.
@@ -758,7 +766,15 @@ maker: CardId | null,
 /**
  * An agent that may spawn cards and share what it holds.
  */
-canvas_mode: boolean, paused: boolean, };
+canvas_mode: boolean, paused: boolean,
+/**
+ * While this is set, its program is not started, and the text says why. `exec` still works.
+ */
+unfinished: string | null,
+/**
+ * While this is set, it cannot be removed, and the text says why.
+ */
+guarded: string | null, };
 
 export type State = "starting" | "ready" | "restarting" | "failed";
 

@@ -34,7 +34,7 @@ export async function removeCards(cards: CardView[]): Promise<boolean> {
   if (!(await confirm({ title: t.removeQuestion(names), body, action: t.remove, danger: true })))
     return false;
   for (const card of cards.filter(stillExists)) {
-    if (!card.settings.guarded) await tell({ Remove: ref(card) });
+    if (card.guarded === null) await tell({ Remove: ref(card) });
     else if (!(await removeWithClone(card))) return false;
   }
   return true;
