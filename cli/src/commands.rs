@@ -33,7 +33,7 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Start the kernel, and every card with it. Any other command does this too, when needed
-    Up,
+    Up(lifecycle::Up),
     /// Stop the kernel, and return when every process is gone. The canvas is kept
     Down,
     /// Show each card's state, memory, CPU and confinement, and why one has failed
@@ -156,6 +156,8 @@ pub(crate) enum Command {
     Backup(crate::backup::Backup),
     /// Check such an archive, and put it in the place of the present state
     Restore(crate::backup::Restore),
+    /// Stop everything, and remove all state, logins and keyring entries. Unmerged work is shown first
+    Purge(crate::purge::Purge),
     /// List, add and remove workspaces. Each is a canvas of its own
     #[command(subcommand)]
     Workspace(Workspace),
@@ -186,7 +188,7 @@ pub(crate) enum Workspace {
 impl Command {
     pub(crate) async fn run(self, session: &Session) -> Result<ExitCode> {
         match self {
-            Self::Up => lifecycle::up(session).await?,
+            Self::Up(up) => up.run(session).await?,
             Self::Down => lifecycle::down(session).await?,
             Self::Status(status) => status.run(session).await?,
             Self::Doctor(doctor) => doctor.run(session).await?,
@@ -251,6 +253,7 @@ impl Command {
             Self::Apply(apply) => apply.run(session).await?,
             Self::Backup(backup) => backup.run(session).await?,
             Self::Restore(restore) => restore.run(session).await?,
+            Self::Purge(purge) => purge.run(session).await?,
             Self::Workspace(Workspace::Ls) => status::workspaces(session).await?,
             Self::Workspace(Workspace::Add { name }) => session.tell(Request::AddWorkspace(name)).await?,
             Self::Workspace(Workspace::Rm { name }) => session.tell(Request::RemoveWorkspace(name)).await?,

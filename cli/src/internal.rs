@@ -1,14 +1,18 @@
 //! The parts that `quiver` becomes when it runs itself again. This is the one place that wires them together.
 
-use std::{collections::BTreeMap, env, fs::File, io::Write, process::ExitCode};
+use std::{collections::BTreeMap, env, fs::File, io::Write, os::fd::AsFd, process::ExitCode};
 
 use wire::{canvas::Toolchain, home::Home, kind::Role};
 
-use crate::{Result, block_on, keyring, kinds, lifecycle, network, resident};
+use crate::{Result, block_on, keyring, kinds, lifecycle, network, output, resident, version};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Part {
-    Kernel,
+    Kernel {
+        /// Stay with the caller, and print this line when ready
+        #[arg(long)]
+        foreground: Option<String>,
+    },
     Spawner,
     Init,
     StartAgent,
@@ -67,7 +71,8 @@ fn role(word: &str) -> Result<Role> {
 impl Part {
     pub(crate) fn run(self) -> Result<ExitCode> {
         match self {
-            Self::Kernel => kernel()?,
+            Self::Kernel { foreground: None } => kernel()?,
+            Self::Kernel { foreground: Some(line) } => kernel_in_foreground(&line)?,
             Self::Meter { cli, since } => crate::usage::logs::print(&cli, wire::time::Time(since))?,
             Self::FetchCommit { address } => crate::fetch::inside(&address)?,
             Self::SyncCatalog { catalog, progress } => crate::catalogs::sync::inside(catalog, &progress)?,
@@ -112,6 +117,32 @@ impl Part {
 fn kernel() -> Result<()> {
     // Out of the terminal's session, so that closing the terminal ends nothing.
     let _ = rustix::process::setsid();
+    match serve(Home::find()?, || announce(lifecycle::READY)) {
+        Ok(true) => {}
+        Ok(false) => announce(lifecycle::TAKEN),
+        Err(error) => {
+            announce(&error.to_string());
+            return Err(error);
+        }
+    }
+    Ok(())
+}
+
+fn kernel_in_foreground(line: &str) -> Result<()> {
+    // Hosts inherit standard error, and must not get the user's terminal.
+    let (home, own) = (Home::find()?, std::io::stderr().as_fd().try_clone_to_owned()?);
+    rustix::stdio::dup2_stderr(lifecycle::diagnostics(&home)?)?;
+    let outcome = serve(home, || announce(line));
+    rustix::stdio::dup2_stderr(own)?;
+    if !outcome? {
+        output::warn("another kernel has just started");
+    }
+    Ok(())
+}
+
+/// Runs the kernel until it stops. Returns `false` at once if another has the state.
+fn serve(home: Home, ready: impl FnOnce()) -> Result<bool> {
+    version::check_state(&home)?;
     // Its complaint that a warning did not fit on the disk would be a panic.
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
@@ -119,7 +150,7 @@ fn kernel() -> Result<()> {
         .log_internal_errors(false)
         .init();
     let config = kernel::Config {
-        home: Home::find()?,
+        home: home.clone(),
         kinds: kinds::all(),
         ambient: ambient(),
         network: network::settings(),
@@ -134,17 +165,18 @@ fn kernel() -> Result<()> {
         search: crate::catalogs::search::for_agent,
         traces: crate::report::traces,
     };
-    resident::run(async {
-        let outcome = kernel::run(config, || announce(lifecycle::READY)).await;
-        match &outcome {
-            Err(kernel::Error::Taken) => {
-                announce(lifecycle::TAKEN);
-                return Ok(());
-            }
-            Err(error) => announce(&error.to_string()),
-            Ok(()) => {}
+    let claim = || {
+        if let Err(error) = version::claim_state(&home) {
+            output::warn(format_args!("cannot note the version in {}: {error}", home.lock().display()));
         }
-        Ok(outcome?)
+        ready();
+    };
+    resident::run(async {
+        match kernel::run(config, claim).await {
+            Ok(()) => Ok(true),
+            Err(kernel::Error::Taken) => Ok(false),
+            Err(error) => Err(error.into()),
+        }
     })
 }
 

@@ -9,15 +9,40 @@ use kernel::Keyring;
 use secret_service::{EncryptionType, Error, Item, SecretService};
 
 const PATIENCE: Duration = Duration::from_secs(5);
+const APPLICATION: (&str, &str) = ("application", "quiver");
 
 struct Desktop;
 
 /// The keyring, if one answers. It may be locked.
 pub(crate) fn find() -> Option<Box<dyn Keyring>> {
-    let has_bus = env::var_os("DBUS_SESSION_BUS_ADDRESS").is_some()
-        || env::var_os("XDG_RUNTIME_DIR").is_some_and(|folder| Path::new(&folder).join("bus").exists());
-    let answers = has_bus && ask(async |service| service.get_default_collection().await.map(drop)).is_ok();
+    let answers = has_bus() && ask(async |service| service.get_default_collection().await.map(drop)).is_ok();
     answers.then(|| Box::new(Desktop) as _)
+}
+
+fn has_bus() -> bool {
+    env::var_os("DBUS_SESSION_BUS_ADDRESS").is_some()
+        || env::var_os("XDG_RUNTIME_DIR").is_some_and(|folder| Path::new(&folder).join("bus").exists())
+}
+
+/// The keys of Quiver's entries, whichever state folder they belong to.
+pub(crate) fn keys() -> Result<Vec<String>, String> {
+    if !has_bus() {
+        return Err("there is no desktop session".into());
+    }
+    ask(async |service| {
+        let (found, mut keys) = (service.search_items(HashMap::from([APPLICATION])).await?, Vec::new());
+        if !found.locked.is_empty() {
+            return Err(Error::Locked);
+        }
+        for item in found.unlocked {
+            keys.extend(item.get_attributes().await?.remove("key"));
+        }
+        Ok(keys)
+    })
+}
+
+pub(crate) fn delete(key: &str) -> Result<(), String> {
+    Desktop.delete(key)
 }
 
 impl Keyring for Desktop {
@@ -56,7 +81,7 @@ impl Keyring for Desktop {
 }
 
 fn attributes(key: &str) -> HashMap<&str, &str> {
-    HashMap::from([("application", "quiver"), ("key", key)])
+    HashMap::from([APPLICATION, ("key", key)])
 }
 
 async fn items<'a>(service: &'a SecretService<'_>, key: &str) -> Result<Vec<Item<'a>>, Error> {

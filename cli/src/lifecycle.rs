@@ -1,8 +1,10 @@
 //! Starting and stopping the kernel, and restarting cards.
 
 use std::{
+    cmp::Ordering,
     fs::File,
-    io::{BufRead, BufReader},
+    io::{self, BufRead, BufReader},
+    os::unix::process::CommandExt,
     process::{Command, Stdio},
     time::{Duration, Instant},
 };
@@ -14,7 +16,7 @@ use rustix::{
 use serde_json::json;
 use wire::{
     client::{self, Client},
-    control::{Request, Response},
+    control::{Hello, Request, Response},
     home::Home,
     ids::Name,
     view::CardView,
@@ -23,6 +25,7 @@ use wire::{
 use crate::{
     Result, output,
     session::{Session, unexpected},
+    version,
 };
 
 /// What a starting kernel prints, unless it prints why it failed.
@@ -43,7 +46,7 @@ pub(crate) async fn connect_or_start() -> Result<Client> {
                 tokio::time::sleep(Duration::from_millis(20)).await
             }
             Err(client::Error::NotRunning) => start(&home)?,
-            other => return Ok(other?),
+            other => return Ok(other.inspect(|client| version::remark(&client.kernel))?),
         }
     }
     let (lock, diagnostics) = (home.lock(), home.diagnostics());
@@ -59,14 +62,27 @@ pub(crate) fn is_locked(home: &Home) -> bool {
     File::open(home.lock()).is_ok_and(|lock| lock.try_lock_shared().is_err())
 }
 
-fn start(home: &Home) -> Result<()> {
-    let diagnostics = File::options().append(true).create(true).open(home.diagnostics())?;
-    if diagnostics.metadata()?.len() > DIAGNOSTICS_BYTES {
-        diagnostics.set_len(0)?;
+/// The file for the kernel's own warnings.
+pub(crate) fn diagnostics(home: &Home) -> io::Result<File> {
+    let file = File::options().append(true).create(true).open(home.diagnostics())?;
+    if file.metadata()?.len() > DIAGNOSTICS_BYTES {
+        file.set_len(0)?;
     }
-    let mut command = Command::new(std::env::current_exe()?);
-    command.args(["internal", "kernel"]).env("QUIVER_HOME", home.path()).current_dir("/");
-    let mut kernel = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(diagnostics).spawn()?;
+    Ok(file)
+}
+
+fn kernel_command(home: &Home) -> io::Result<Command> {
+    let mut command = version::installed()?;
+    command
+        .args(["internal", "kernel"])
+        .env("QUIVER_HOME", home.path())
+        .current_dir("/")
+        .stdin(Stdio::null());
+    Ok(command)
+}
+
+fn start(home: &Home) -> Result<()> {
+    let mut kernel = kernel_command(home)?.stdout(Stdio::piped()).stderr(diagnostics(home)?).spawn()?;
     let mut said = String::new();
     BufReader::new(kernel.stdout.take().ok_or("the kernel has no output")?).read_line(&mut said)?;
     if said.trim_end() == READY {
@@ -83,9 +99,60 @@ fn start(home: &Home) -> Result<()> {
     }
 }
 
-pub(crate) async fn up(session: &Session) -> Result<()> {
-    let pid = session.connect().await?.kernel.pid;
-    session.show(&json!({"pid": pid}), || output::line(format_args!("the kernel is running (pid {pid})")))
+#[derive(clap::Args)]
+pub(crate) struct Up {
+    /// If an older version's kernel is running, restart it as this one. Agents resume their conversations
+    #[arg(long)]
+    upgrade: bool,
+    /// Take the state over from a newer version. What only that version knows of may be lost
+    #[arg(long, conflicts_with = "upgrade")]
+    downgrade: bool,
+    /// Be the kernel, until SIGTERM or Ctrl+C. If one is running already, say so and exit with status 0
+    #[arg(long)]
+    foreground: bool,
+}
+
+impl Up {
+    pub(crate) async fn run(self, session: &Session) -> Result<()> {
+        let home = Home::find()?;
+        let replaced = if self.upgrade || self.downgrade { self.make_way(&home).await? } else { None };
+        let report = |Hello { pid, version, .. }: &Hello, how: &str| {
+            let earlier = replaced.as_ref().map(|old| format!(", as Quiver {version} in place of {old}"));
+            let words = format!("the kernel is {how} (pid {pid}){}", earlier.unwrap_or_default());
+            (json!({"pid": pid, "version": version, "replaced": replaced}), words)
+        };
+        let (fields, words) = if !self.foreground {
+            report(&session.connect().await?.kernel, "running")
+        } else if let Some(kernel) = running(&home).await? {
+            version::remark(&kernel);
+            report(&kernel, "running already")
+        } else {
+            // The process keeps its id.
+            let (fields, words) = report(&Hello::ours(), "running");
+            let line = if session.json { fields.to_string() } else { words };
+            return Err(kernel_command(&home)?.args(["--foreground", &line]).exec().into());
+        };
+        session.show(&fields, || output::line(words))
+    }
+
+    /// Stops a kernel of another version, and returns which it was.
+    async fn make_way(&self, home: &Home) -> Result<Option<String>> {
+        let other = running(home).await?.filter(|kernel| version::of_kernel(kernel).is_ne());
+        match &other {
+            _ if self.downgrade => {}
+            Some(kernel) if version::of_kernel(kernel) == Ordering::Greater => {
+                return Err(version::going_back(&kernel.version).into());
+            }
+            _ => version::check_state(home)?,
+        }
+        // This comes first, or a command of the old version could start its kernel again in between.
+        version::claim_state(home)
+            .map_err(|error| format!("cannot write {}: {error}", home.lock().display()))?;
+        if other.is_some() {
+            stop(home).await?;
+        }
+        Ok(other.map(|kernel| kernel.version))
+    }
 }
 
 pub(crate) async fn down(session: &Session) -> Result<()> {
@@ -94,22 +161,27 @@ pub(crate) async fn down(session: &Session) -> Result<()> {
     session.show(&json!({"stopped": stopped}), || output::line(words))
 }
 
-/// Says whether one was running. This uses a signal and not a request, so that it works on a kernel of any version.
-pub(crate) async fn stop(home: &Home) -> Result<bool> {
+/// The kernel's greeting, whatever its version. This waits for one that is starting or stopping.
+async fn running(home: &Home) -> Result<Option<Hello>> {
     let began = Instant::now();
-    let pid = loop {
+    loop {
         match tokio::time::timeout(PATIENCE, Client::connect(home))
             .await
             .map_err(|_| "the kernel does not answer")?
         {
-            Ok(Client { kernel, .. }) | Err(client::Error::OtherVersion(kernel)) => break Some(kernel.pid),
-            Err(client::Error::NotRunning) if !is_locked(home) => break None,
+            Ok(Client { kernel, .. }) | Err(client::Error::OtherVersion(kernel)) => return Ok(Some(kernel)),
+            Err(client::Error::NotRunning) if !is_locked(home) => return Ok(None),
             Err(client::Error::NotRunning) if began.elapsed() < PATIENCE => {
                 tokio::time::sleep(Duration::from_millis(20)).await
             }
             Err(error) => return Err(error.into()),
         }
-    };
+    }
+}
+
+/// Says whether one was running. This uses a signal and not a request, so that it works on a kernel of any version.
+pub(crate) async fn stop(home: &Home) -> Result<bool> {
+    let pid = running(home).await?.map(|kernel| kernel.pid);
     let kernel = pid
         .and_then(|pid| Pid::from_raw(pid.cast_signed()))
         .map(|pid| rustix::process::pidfd_open(pid, PidfdFlags::empty()));

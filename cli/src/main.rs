@@ -30,6 +30,7 @@ mod manual;
 mod network;
 mod output;
 mod program;
+mod purge;
 mod put;
 mod ready_sites;
 mod records;
@@ -48,6 +49,7 @@ mod team;
 mod toolchains;
 mod update;
 mod usage;
+mod version;
 mod web;
 mod worktree;
 

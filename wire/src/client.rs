@@ -18,8 +18,8 @@ pub enum Error {
     #[error("the kernel is not running; start it with `quiver up`")]
     NotRunning,
     #[error(
-        "the running kernel is Quiver {}, which this one ({}) cannot talk to; run `quiver down`, then try again",
-        .0.version, Hello::ours().version
+        "the running kernel is Quiver {}, which this one ({}) cannot talk to; {}",
+        .0.version, Hello::ours().version, next_step(.0)
     )]
     OtherVersion(Hello),
     #[error("the kernel went away; `quiver status` starts it again")]
@@ -29,6 +29,14 @@ pub enum Error {
     /// The kernel's own words.
     #[error("{0}")]
     Failed(String),
+}
+
+fn next_step(kernel: &Hello) -> &'static str {
+    if kernel.protocol < PROTOCOL {
+        "`quiver up --upgrade` restarts it as this version, and `quiver down` stops it"
+    } else {
+        "use the newer `quiver`, or stop it with `quiver down`"
+    }
 }
 
 pub struct Client {

@@ -18,13 +18,18 @@ use crate::ids::{CardId, Name};
 pub struct Home(PathBuf);
 
 impl Home {
-    /// `QUIVER_HOME`, or `quiver` in the user's data folder.
-    pub fn find() -> io::Result<Self> {
+    /// `QUIVER_HOME`, or `quiver` in the user's data folder. It need not exist.
+    pub fn place() -> io::Result<PathBuf> {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let path = variable("QUIVER_HOME")
+        variable("QUIVER_HOME")
             .or_else(|| variable("XDG_DATA_HOME").map(|data| data.join("quiver")))
             .or_else(|| env::home_dir().map(|home| home.join(".local/share/quiver")))
-            .ok_or_else(|| io::Error::other("there is no home folder; set QUIVER_HOME"))?;
+            .ok_or_else(|| io::Error::other("there is no home folder; set QUIVER_HOME"))
+    }
+
+    /// Opens the folder at [`Home::place`], and makes it if need be.
+    pub fn find() -> io::Result<Self> {
+        let path = Self::place()?;
         Self::open(&path).map_err(|error| {
             let next = "set QUIVER_HOME to a folder of your own";
             io::Error::new(error.kind(), format!("cannot keep state in {}: {error}; {next}", path.display()))
@@ -64,7 +69,7 @@ impl Home {
         act(Path::new(&format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd())))
     }
 
-    /// Held by the running kernel.
+    /// Held by the running kernel. Its text is the version of the last one that ran.
     pub fn lock(&self) -> PathBuf {
         self.0.join("kernel.lock")
     }

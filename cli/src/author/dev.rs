@@ -97,7 +97,7 @@ fn reload(session: &Session, name: &Name) -> Result<()> {
 }
 
 fn quiver(session: &Session, words: &[&str]) -> Result<Command> {
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = crate::version::installed()?;
     command.arg(format!("--workspace={}", session.workspace())).args(words);
     Ok(command)
 }

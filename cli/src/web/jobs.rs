@@ -1,7 +1,5 @@
 //! What the page may ask of the kernel, and which commands it may run.
 
-use std::process::Command;
-
 use base64::{Engine, prelude::BASE64_STANDARD};
 use wire::{
     client::Client,
@@ -110,7 +108,7 @@ pub(super) async fn run(
     } else if !WITHOUT_KERNEL.contains(&name) {
         return Err(format!("the page cannot run {name:?}; use the command line").into());
     }
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = crate::version::installed()?;
     command.arg("--json").args(workspace.map(|name| format!("--workspace={name}"))).args(arguments);
     let input = BASE64_STANDARD.decode(input)?;
     let done = running.finish(command, input, &page).await?;

@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     io::{self, Read, Write},
-    process::{Child, Command},
+    process::Child,
 };
 
 use rustix::{
@@ -63,7 +63,7 @@ fn start(cli: &Name, Size { rows, columns }: Size) -> io::Result<(Child, File)> 
     unlockpt(&master)?;
     tcsetwinsize(&master, Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 })?;
     let slave = ioctl_tiocgptpeer(&master, flags)?;
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = crate::version::installed()?;
     command.args(["login", cli.as_str()]).stdin(slave.try_clone()?).stdout(slave.try_clone()?).stderr(slave);
     Ok((command.spawn()?, master.into()))
 }
