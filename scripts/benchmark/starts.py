@@ -93,8 +93,10 @@ def bare_bubblewrap(wanted: list[Mount]) -> list[str]:
     words += [*last, "--"]
 
     made = mounts(subprocess.check_output([*words, *MOUNT_TABLE], text=True))
+    # Bubblewrap alone cannot make a device's mount read-only, as Quiver does for root.
     ours, its = (
-        {(mount.at, mount.root, mount.read_only, mount.system) for mount in t} for t in (wanted, made)
+        {(it.at, it.root, it.read_only and it.at.parent != Path("/dev"), it.system) for it in table}
+        for table in (wanted, made)
     )
     if ours != its:
         raise RuntimeError(f"bare bubblewrap did not get the card's mounts: {ours ^ its}")
