@@ -9,7 +9,7 @@ use wire::plan::{FILES, HOME, Limits, Plan};
 
 use super::{Entry, Layout, system};
 use crate::{
-    error::{Context, Error, Result, shown},
+    error::{Error, Result, shown},
     init::{Expected, Setup},
     spawner::{BINARY, bwrap::Argument},
 };
@@ -117,7 +117,8 @@ fn own_files(list: &mut Arguments, plan: &Plan) -> Result<()> {
         Ok(path) => list.add("--ro-bind", &[&path, &QUIVER]),
         // An upgrade has replaced the file, and a file without a name cannot be mounted.
         Err(_) => {
-            list.add_data("--file", "0555", std::fs::read(BINARY).cannot("copy Quiver's binary")?, QUIVER)
+            list.add("--perms", &[&"0555", &"--file"]);
+            list.0.extend([Argument::Binary, Argument::Word(QUIVER.into())]);
         }
     }
     for (name, text) in &plan.files {

@@ -28,6 +28,8 @@ pub(crate) enum Argument {
     Word(Vec<u8>),
     /// Becomes the number of a descriptor that holds these bytes.
     Data(Vec<u8>),
+    /// Becomes the number of a descriptor of the running binary.
+    Binary,
     /// An option with its values, left out where bubblewrap is too old for it.
     IfKnown(Vec<String>),
 }
@@ -74,6 +76,7 @@ impl Bwrap {
             match argument {
                 Argument::Word(word) => words.push(word),
                 Argument::Data(bytes) => words.push(inherit(memory_file(&bytes)?)?.into()),
+                Argument::Binary => words.push(inherit(File::open(super::BINARY)?.into())?.into()),
                 Argument::IfKnown(option) if option.first().is_some_and(|name| self.knows(name)) => {
                     words.extend(option.into_iter().map(String::into_bytes));
                 }
