@@ -4,7 +4,7 @@ const globals = require("globals");
 
 module.exports = [
   // ui/ has its own rules.
-  { ignores: ["target/", "ui/", "examples/cards/*/dist/", "hosts/card-host/runtime/dist/"] },
+  { ignores: ["target/", "ui/", "examples/cards/*/dist/", "hosts/card-host/runtime/dist/", "tests/states/"] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node }, rules: { eqeqeq: "error", "prefer-const": "error" } },
   // Cards, and their SDK, run in a page.
