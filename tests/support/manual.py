@@ -17,9 +17,9 @@ from .real_agents import KEY, TURN
 
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 HERE_DOCUMENT = re.compile(r"<<'(\w+)'\n.*?^\1$", re.MULTILINE | re.DOTALL)
-# What a command shows, and what the reader then types. Ctrl-U first drops a key that nothing took.
+# What a command shows, and what the reader then types.
 ANSWERS = {
-    rb"\[y/N\] ": b"\x15y\n",
+    rb"\[y/N\] ": b"y\n",
     rb"\(not shown\): ": f"{KEY}\n".encode(),
     rb"Ctrl-\] detaches": b"\x1d",
     rb"/\?token=\w{64}|Ctrl-C stops|Ctrl\+C leaves": b"\x03",
@@ -114,6 +114,8 @@ def type_in(quiver: Quiver, block: str, cwd: Path | None = None) -> str:
                 break
             for question, keys in ANSWERS.items():
                 if re.search(question, shown[answered:]):
+                    # `attach` can draw its hint twice, and leave the second key for the next question.
+                    termios.tcflush(terminal, termios.TCIFLUSH)
                     os.write(keyboard, keys)
                     answered = len(shown)
     finally:
