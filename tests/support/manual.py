@@ -17,11 +17,12 @@ from .real_agents import KEY, TURN
 
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 HERE_DOCUMENT = re.compile(r"<<'(\w+)'\n.*?^\1$", re.MULTILINE | re.DOTALL)
+DETACH = rb"Ctrl-\] detaches"
 # What a command shows, and what the reader then types.
 ANSWERS = {
     rb"\[y/N\] ": b"y\n",
     rb"\(not shown\): ": f"{KEY}\n".encode(),
-    rb"Ctrl-\] detaches": b"\x1d",
+    DETACH: b"\x1d",
     rb"/\?token=\w{64}|Ctrl-C stops|Ctrl\+C leaves": b"\x03",
 }
 # Any failure ends a block, but for that of a command which the reader has interrupted.
@@ -113,9 +114,9 @@ def type_in(quiver: Quiver, block: str, cwd: Path | None = None) -> str:
             elif has_ended:
                 break
             for question, keys in ANSWERS.items():
-                if re.search(question, shown[answered:]):
-                    # `attach` can draw its hint twice, and leave the second key for the next question.
-                    termios.tcflush(terminal, termios.TCIFLUSH)
+                # `attach` can draw its hint again, and a second key would go to the next question.
+                is_repeated = question == DETACH and re.search(DETACH, shown[:answered])
+                if re.search(question, shown[answered:]) and not is_repeated:
                     os.write(keyboard, keys)
                     answered = len(shown)
     finally:
