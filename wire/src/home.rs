@@ -1,5 +1,7 @@
 //! Where Quiver keeps its state.
 
+use std::path::{Path, PathBuf};
+#[cfg(target_os = "linux")]
 use std::{
     env,
     fs::{DirBuilder, File},
@@ -8,7 +10,6 @@ use std::{
         fd::AsRawFd,
         unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
     },
-    path::{Path, PathBuf},
 };
 
 use crate::ids::{CardId, Name};
@@ -19,6 +20,7 @@ pub struct Home(PathBuf);
 
 impl Home {
     /// `QUIVER_HOME`, or `quiver` in the user's data folder. It need not exist.
+    #[cfg(target_os = "linux")]
     pub fn place() -> io::Result<PathBuf> {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         variable("QUIVER_HOME")
@@ -28,6 +30,7 @@ impl Home {
     }
 
     /// Opens the folder at [`Home::place`], and makes it if need be.
+    #[cfg(target_os = "linux")]
     pub fn find() -> io::Result<Self> {
         let path = Self::place()?;
         Self::open(&path).map_err(|error| {
@@ -36,6 +39,7 @@ impl Home {
         })
     }
 
+    #[cfg(target_os = "linux")]
     pub fn open(path: &Path) -> io::Result<Self> {
         private_folder(path)?;
         let path = path.canonicalize()?;
@@ -61,6 +65,7 @@ impl Home {
     }
 
     /// Runs `act` with a spelling of the socket's path that fits a socket address, however deep the folder.
+    #[cfg(target_os = "linux")]
     pub fn with_short_socket<T>(&self, act: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
         if self.socket().as_os_str().len() < 100 {
             return act(&self.socket());
@@ -114,6 +119,7 @@ impl Home {
 const SOCKET: &str = "kernel.sock";
 
 /// Makes a folder, and any above it, that only its owner can enter.
+#[cfg(target_os = "linux")]
 pub fn private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }

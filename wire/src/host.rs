@@ -3,21 +3,25 @@
 //! A host's link is its standard input. It is bound to one card and one start of it, so no message says who
 //! sent it. A host is never restarted alone: when its link closes, it exits.
 
-use std::{io, net::IpAddr, os::fd::AsFd};
+use std::net::IpAddr;
+#[cfg(target_os = "linux")]
+use std::{io, os::fd::AsFd};
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(target_os = "linux")]
+use crate::link::{self, Descriptors, Reader, Sender};
 use crate::{
     ask::{Ask, Denial, Topic},
     canvas::{Card, Package, Service, Terms, Tool},
     credential::{Front, Head, Token},
     ids::{CallId, CardId, Name},
-    link::{self, Descriptors, Reader, Sender},
     site::{Host, Rule},
     view::{Activity, Software},
 };
 
 /// A host's end of its link. Needs a tokio runtime.
+#[cfg(target_os = "linux")]
 pub fn connect() -> io::Result<(Reader<Down>, Sender<Up>)> {
     let (reader, writer) = link::split(io::stdin().as_fd().try_clone_to_owned()?, Descriptors::Accept)?;
     Ok((reader, writer.share()))

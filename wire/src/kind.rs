@@ -1,6 +1,9 @@
 //! Kinds of card, as data. The kernel and the policy name none of them.
 
+#[cfg(unix)]
 use std::os::fd::OwnedFd;
+#[cfg(windows)]
+use std::os::windows::io::OwnedHandle as OwnedFd;
 
 use serde::{Deserialize, Serialize};
 

@@ -6,6 +6,7 @@ mod abridged;
 pub mod address;
 pub mod ask;
 pub mod canvas;
+#[cfg(target_os = "linux")]
 pub mod client;
 pub mod control;
 pub mod credential;
@@ -19,6 +20,7 @@ pub mod json;
 pub mod kind;
 pub mod limits;
 pub mod lines;
+#[cfg(target_os = "linux")]
 pub mod link;
 pub mod outside;
 pub mod plan;

@@ -4,10 +4,7 @@ use std::{
     borrow::Cow,
     fs::File,
     io::{self, Read},
-    path::Path,
 };
-
-use rustix::fs::{Mode, OFlags};
 
 /// Whether a character draws nothing, or changes how its neighbours are drawn.
 pub fn is_invisible(c: char) -> bool {
@@ -52,7 +49,9 @@ pub fn size(bytes: u64) -> String {
 }
 
 /// A text file of at most `limit` bytes, in UTF-8 or as Windows saves it. It never waits on a pipe or a device.
-pub fn read_file(path: &Path, limit: u64) -> io::Result<String> {
+#[cfg(target_os = "linux")]
+pub fn read_file(path: &std::path::Path, limit: u64) -> io::Result<String> {
+    use rustix::fs::{Mode, OFlags};
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
     decode(&read_plain(rustix::fs::open(path, flags, Mode::empty())?.into(), limit)?)
         .map_err(io::Error::other)
