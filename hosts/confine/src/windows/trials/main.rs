@@ -2,6 +2,7 @@
 //!
 //! A trial of a limit first does the thing without the limit, and panics if that fails. The arguments are the
 //! findings to expect of a system that is not Windows, as `TRIAL=FINDING`. Every other trial must hold.
+//! `absent` is for a trial that cannot run, because the system ends a program that makes its call.
 
 #![allow(unsafe_code, reason = "the trials make calls that the product does not")]
 #![allow(clippy::panic, clippy::unwrap_used, reason = "it is a test")]
@@ -20,7 +21,7 @@ enum Finding {
     Held,
     /// The system took the limit, and let the thing happen all the same.
     Ignored,
-    /// The system has no such call, and the layer returned an error.
+    /// The system has only a stub of the call, and the layer returned an error.
     Missing,
 }
 
@@ -60,9 +61,15 @@ fn main() -> ExitCode {
     {
         return guest::main(act, rest);
     }
-    fs::create_dir(support::folder()).unwrap();
+    fs::create_dir_all(support::folder()).unwrap();
     let mut outcome = ExitCode::SUCCESS;
     for &(name, trial) in TRIALS {
+        let expected =
+            arguments.iter().find_map(|it| it.strip_prefix(name)?.strip_prefix('=')).unwrap_or("held");
+        if expected == "absent" {
+            println!("{name:12} not tried");
+            continue;
+        }
         let (tell, told) = mpsc::channel();
         thread::spawn(move || tell.send(panic::catch_unwind(trial)));
         let found = match told.recv_timeout(Duration::from_secs(20)) {
@@ -70,8 +77,6 @@ fn main() -> ExitCode {
             Ok(Err(_)) => "failed".into(),
             Err(_) => "hung".into(),
         };
-        let expected =
-            arguments.iter().find_map(|it| it.strip_prefix(name)?.strip_prefix('=')).unwrap_or("held");
         if found == expected {
             println!("{name:12} {found}");
         } else {

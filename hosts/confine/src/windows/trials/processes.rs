@@ -120,11 +120,5 @@ pub(crate) fn container() -> Finding {
         Guest::new(&["reach", file.to_str().unwrap(), &listener.local_addr().unwrap().to_string()]);
     assert_eq!(guest.says(), "true true");
     guest.level = Level::Container { name: "trial" };
-    match guest.talk() {
-        Ok((_process, mut talk)) => Finding::held_if(talk.line() == "false false"),
-        Err(error) => {
-            assert!(error.to_string().contains("make an AppContainer: error 0x80004001"), "{error}");
-            Finding::Missing
-        }
-    }
+    Finding::held_if(guest.says() == "false false")
 }
