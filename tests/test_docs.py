@@ -195,6 +195,7 @@ ONLY_PARSED = {
     "docs/installing.md": "builds, and needs root or systemd",
     "docs/performance.md": "measures for minutes",
     "docs/testing.md": "builds and tests",
+    "docs/windows.md": "builds",
     "docs/worktrees.md": "takes seconds; test_worktrees.py does the same",
     "fuzz/README.md": "builds and fuzzes",
     "ui/README.md": "builds",
