@@ -1,10 +1,10 @@
 //! The one window, and what the page in it may do.
 
-use std::{process, thread};
+use std::thread;
 
 use gtk::gio;
 use tauri::{
-    Url, WebviewUrl, WebviewWindowBuilder,
+    RunEvent, Url, WebviewUrl, WebviewWindowBuilder,
     webview::{DownloadEvent, NewWindowResponse, PermissionKind, PermissionResponse},
 };
 use webkit2gtk::{
@@ -18,7 +18,7 @@ use crate::{
     server::{Page, Server},
 };
 
-/// Returns when the window is closed.
+/// The process ends when the window is closed.
 pub fn show(server: Server, Page { url, storage }: Page) -> Result<()> {
     let app = tauri::Builder::default().build(tauri::generate_context!())?;
     let (page, opener) = (url.clone(), url.clone());
@@ -55,12 +55,21 @@ pub fn show(server: Server, Page { url, storage }: Page) -> Result<()> {
             view.inner().terminate_web_process();
             gtk::glib::idle_add_local_once(move || {
                 dialogs::failure(&reason);
-                process::exit(1);
+                leave(1);
             });
         });
     });
-    app.run(|_, _| ());
+    app.run(|_, event| {
+        if let RunEvent::Exit = event {
+            leave(0);
+        }
+    });
     Ok(())
+}
+
+/// Skips the libraries' exit handlers, which free what their own threads are still using.
+fn leave(status: i32) -> ! {
+    signal_hook::low_level::exit(status)
 }
 
 /// Whether the link may be shown in the window. One that leads outside is offered to the user.
