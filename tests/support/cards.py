@@ -48,7 +48,12 @@ def add_form(canvas: Canvas, label: str, name: str) -> Locator:
 
 def zoom_to_tiles(canvas: Canvas) -> None:
     """Zooms out with the wheel, which leaves the keyboard where it is."""
-    canvas.page.mouse.move(*middle(canvas.page.locator(".canvas")))
+    # Playwright waits for ever if the frame that got a turn of the wheel becomes a tile meanwhile.
+    x, y = middle(canvas.page.locator(".canvas"))
+    is_frame = "([x, y]) => document.elementFromPoint(x, y).closest('.react-flow__node:has(iframe)') !== null"
+    while canvas.page.evaluate(is_frame, [x, y]):
+        y -= 8
+    canvas.page.mouse.move(x, y)
     canvas.page.keyboard.down("Control")
     for _ in range(7):
         canvas.page.mouse.wheel(0, 20)
