@@ -99,15 +99,31 @@ pub(super) fn read(
     };
     file.seek(SeekFrom::Start(at.offset))?;
     let mut reader = BufReader::with_capacity(span.len.min(64 << 10) as usize, file.take(span.len));
-    let mut line = Vec::new();
-    while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-        at.offset += line.len() as u64;
-        if visit(&line).is_break() {
-            break;
+    // Only a line that is cut by the buffer's end is copied.
+    let mut cut = Vec::new();
+    loop {
+        let buffer = reader.fill_buf()?;
+        if buffer.is_empty() {
+            return Ok(at);
         }
-        line.clear();
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', buffer) {
+            let mut line = &buffer[start..=end];
+            if !cut.is_empty() {
+                cut.extend_from_slice(line);
+                line = &cut;
+            }
+            at.offset += line.len() as u64;
+            if visit(line).is_break() {
+                return Ok(at);
+            }
+            cut.clear();
+            start = end + 1;
+        }
+        cut.extend_from_slice(&buffer[start..]);
+        let read = buffer.len();
+        reader.consume(read);
     }
-    Ok(at)
 }
 
 /// The files that make the log up to a record, and how much of each.

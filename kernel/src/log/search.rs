@@ -29,15 +29,16 @@ impl Search<'_> {
         if let Some(last) = query.last {
             let (mut count, mut fruitful) = (0, Vec::new());
             for span in spans.iter().rev() {
-                let before = count;
-                self.scan(&[*span], |_, _, _| {
+                // From the first match to the last: only that is read again.
+                let mut matches = None::<Span>;
+                self.scan(&[*span], |at, line, _, _| {
+                    let start = matches.map_or(at, |span| span.start);
+                    matches = Some(Span { start, len: at.offset + line.len() as u64 - start.offset });
                     count += 1;
                     ControlFlow::Continue(())
                 })?;
-                // The newest span is read again in any case, to find the end of the log.
-                if count > before || fruitful.is_empty() {
-                    fruitful.push(*span);
-                }
+                // The newest span is read whole in any case, to find the end of the log.
+                fruitful.extend(if fruitful.is_empty() { Some(*span) } else { matches });
                 if count >= last || !(self.is_wanted)() {
                     break;
                 }
@@ -78,7 +79,7 @@ impl Search<'_> {
     ) -> io::Result<Option<Position>> {
         let query = &self.filter.query;
         let (mut count, end) = (0, query.first.map_or(u64::MAX, |first| first.saturating_add(skip)));
-        self.scan(spans, |line, mut record, contents| {
+        self.scan(spans, |_, line, mut record, contents| {
             if (skip..end).contains(&count) {
                 let kept = record.kept.as_ref().filter(|_| query.content).and_then(|kept| contents.get(kept));
                 record.content = kept.map(|bytes| String::from_utf8_lossy(bytes).into());
@@ -95,21 +96,22 @@ impl Search<'_> {
     fn scan(
         &self,
         spans: &[Span],
-        mut visit: impl FnMut(&[u8], Record, &mut Contents) -> ControlFlow<()>,
+        mut visit: impl FnMut(Position, &[u8], Record, &mut Contents) -> ControlFlow<()>,
     ) -> io::Result<Option<Position>> {
         let (mut end, mut flow) = (None, ControlFlow::Continue(()));
         for span in spans {
-            let mut contents = Contents::of(self.folder, span.start.segment);
+            let (mut at, mut contents) = (span.start, Contents::of(self.folder, span.start.segment));
             end = Some(files::read(self.folder, *span, |line| {
                 flow = match self.filter.place(line) {
                     _ if !(self.is_wanted)() => ControlFlow::Break(()),
                     Ordering::Less => ControlFlow::Continue(()),
                     Ordering::Equal => match self.filter.record(line, &mut contents) {
-                        Some(record) => visit(line, record, &mut contents),
+                        Some(record) => visit(at, line, record, &mut contents),
                         None => ControlFlow::Continue(()),
                     },
                     Ordering::Greater => ControlFlow::Break(()),
                 };
+                at.offset += line.len() as u64;
                 flow
             })?);
             if flow.is_break() {

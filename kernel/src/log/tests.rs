@@ -132,6 +132,10 @@ fn searches_give_the_same_records_with_and_without_the_index() {
             (end - 899..=end).collect::<Vec<_>>()
         );
         let all = Query::default;
+        for (query, last) in [(Query { card: card(), ..all() }, 150), (Query { denied: true, ..all() }, 13)] {
+            let every = seqs(query.clone());
+            assert_eq!(seqs(Query { last: Some(last), ..query }), every[every.len() - last as usize..]);
+        }
         assert_eq!(seqs(Query { card: card(), after: Some(703), first: Some(2), ..all() }), [713, 723]);
         assert_eq!(seqs(Query { card: card(), before: Some(703), last: Some(2), ..all() }), [683, 693]);
         assert_eq!(seqs(Query { arrow: Some(ArrowId(7)), ..all() }), Vec::from_iter(70..80));
@@ -182,4 +186,18 @@ fn a_search_that_nobody_waits_for_stops_reading() {
         search::Search { folder: &log.folder, filter: &filter, is_wanted: &is_wanted }.run(|_| ()).unwrap();
         assert!((10..20).contains(&asked.get()), "{asked:?}");
     }
+}
+
+#[test]
+fn lines_are_read_whole_wherever_the_buffer_ends() {
+    let folder = TempDir::new().unwrap();
+    let lines = [1, 65_534, 1, 200_000, 7, 65_536, 3].map(|len| "x".repeat(len - 1) + "\n");
+    fs::write(files::chain(folder.path(), 1), lines.concat() + "no end yet").unwrap();
+    let span = files::spans_from(folder.path(), Default::default()).unwrap()[0];
+    let mut read = Vec::new();
+    let end = files::read(folder.path(), span, |line| {
+        read.push(String::from_utf8(line.into()).unwrap());
+        std::ops::ControlFlow::Continue(())
+    });
+    assert_eq!((read, end.unwrap().offset), (lines.to_vec(), lines.concat().len() as u64));
 }
