@@ -134,7 +134,8 @@ class Remote(Site):
 
     def serve(self, visit: Visit, request: Json) -> None:
         headers, message = request["headers"], request["fields"]
-        token = headers.get("authorization", "").removeprefix("Bearer ")
+        # The first, if there are several, as real servers take it.
+        token = visit.headers.get("authorization", "").removeprefix("Bearer ")
         if request["path"] != "/mcp":
             return visit.say(self.about) if request["path"] == "/about" else visit.say(b"", 404)
         if self.issuer and self.issuer.access.get(token, {}).get("resource") != self.url:

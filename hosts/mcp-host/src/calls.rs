@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 
@@ -18,7 +18,10 @@ use wire::{
     link::{Frame, Sender},
 };
 
-use crate::server::{Reply, Request, Server};
+use crate::{
+    lock,
+    server::{Reply, Request, Server},
+};
 
 /// So many of a call's progress notices pass as they come. After them only the newest does, once in each gap.
 const PROGRESS_BURST: usize = 64;
@@ -41,7 +44,7 @@ impl Calls {
     }
 
     fn running(&self) -> MutexGuard<'_, HashMap<CallId, AbortHandle>> {
-        self.0.running.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0.running)
     }
 
     pub(crate) fn start(&self, id: CallId, tool: String, arguments: Bytes, wants_progress: bool) {

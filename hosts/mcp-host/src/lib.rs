@@ -16,7 +16,7 @@ mod vetting;
 use std::{
     io::{self, ErrorKind},
     os::fd::OwnedFd,
-    sync::Arc,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use tokio::net::unix::pipe;
@@ -98,4 +98,8 @@ async fn keep_open(server: &Arc<Server>, memo: Memo, up: &Sender<Up>) -> String 
     server.set_open();
     let _ = up.send(Up::Ready.into()).await;
     match listing.follow().await {}
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

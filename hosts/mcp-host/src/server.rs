@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     os::fd::OwnedFd,
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, OnceLock},
 };
 
 use bytes::Bytes;
@@ -12,6 +12,8 @@ use tokio::{
     sync::{Notify, Semaphore, broadcast, mpsc, oneshot},
 };
 use wire::{json::Object, lines::write_line, text};
+
+use crate::lock;
 
 /// Lines that wait for the server to read them. Further requests wait in their own tasks.
 const QUEUE: usize = 8;
@@ -83,7 +85,7 @@ impl Server {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     pub(crate) fn is_open(&self) -> bool {

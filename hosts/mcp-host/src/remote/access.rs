@@ -16,10 +16,10 @@ use url::Url;
 
 use super::{
     KEEP, LOGIN_VARIABLE, NEEDS_LOGIN,
-    http::{self, Client, Response, lock},
+    http::{self, Client, Response},
     oauth::{self, ACCESS_TOKEN, Challenge, Grant, REFRESH_TOKEN, Refusal},
 };
-use crate::server::excerpt;
+use crate::{lock, server::excerpt};
 
 /// A request that is told to come back within this time does so, at most twice.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -56,7 +56,10 @@ impl Access {
             let token = lock(&self.token).clone();
             let bearer =
                 token.as_ref().and_then(|token| HeaderValue::try_from(format!("Bearer {token}")).ok());
-            headers.extend(bearer.map(|value| (AUTHORIZATION, value)));
+            // It takes the place of the last try's, which a server would read first.
+            if let Some(bearer) = bearer {
+                headers.insert(AUTHORIZATION, bearer);
+            }
             let response = self.client.send(method.clone(), url, &headers, body.clone()).await?;
             match response.status() {
                 StatusCode::UNAUTHORIZED if token.is_some() && !is_renewed => {

@@ -26,10 +26,11 @@ use super::{
     FAIL,
     access::Access,
     events::{Events, Place},
-    http::{self, Response, lock},
+    http::{self, Response},
     mirror::{self, Mirrors},
     session::{Pause, Session},
 };
+use crate::lock;
 
 const NOTICE_TIME: Duration = Duration::from_secs(10);
 const ERROR_BYTES: usize = 64 << 10;
@@ -182,10 +183,7 @@ impl Bridge {
 
     async fn post(&self, session: &Session, line: Bytes) -> Result<Response, Miss> {
         let mut headers = session.headers();
-        headers.extend(http::headers([
-            ("accept", "application/json, text/event-stream"),
-            ("content-type", "application/json"),
-        ]));
+        headers.extend(http::message_headers());
         if let Some(message) = Object::from_bytes(&line) {
             headers.extend(lock(&self.mirrors).headers(&message));
         }

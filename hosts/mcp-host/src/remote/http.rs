@@ -1,9 +1,8 @@
-//! HTTP from inside a sandbox: through the card's proxy, or straight to a port of its own loopback.
+//! An HTTP client that keeps its connections for a moment, and stays within one origin.
 
 use std::{
     io,
-    net::{Ipv4Addr, SocketAddr},
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -16,24 +15,15 @@ use hyper::{
     header::{self, HeaderValue},
 };
 use hyper_util::rt::TokioIo;
-use rustls::{
-    ClientConfig, RootCertStore,
-    pki_types::{CertificateDer, ServerName, pem::PemObject},
-};
 use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
-    net::TcpStream,
+    io::{AsyncRead, AsyncWrite},
     time::{Instant, sleep, timeout},
 };
-use tokio_rustls::TlsConnector;
 use url::{Origin, Position, Url};
-use wire::{
-    plan::PROXY_PORT,
-    site::{Host, Rule},
-    text::size,
-};
+use wire::{site::Rule, text::size};
 
-use crate::server::excerpt;
+use super::dial::{self, Tls};
+use crate::{lock, server::excerpt};
 
 pub(super) type Response = hyper::Response<Incoming>;
 type Connection = SendRequest<Full<Bytes>>;
@@ -42,25 +32,19 @@ const CONNECT_TIME: Duration = Duration::from_secs(20);
 /// Shorter than servers keep an idle connection, so that no request meets one as it closes.
 const IDLE_TIME: Duration = Duration::from_secs(3);
 const REDIRECTS: usize = 5;
-const PROXY_HEAD_BYTES: usize = 16 << 10;
 const AGENT: &str = concat!("quiver/", env!("CARGO_PKG_VERSION"));
 
 #[derive(Clone)]
 pub(crate) struct Client(Arc<Shared>);
 
 struct Shared {
-    certificates: fn() -> String,
-    tls: OnceLock<Result<TlsConnector, String>>,
+    tls: Tls,
     idle: Mutex<Vec<(Origin, Instant, Connection)>>,
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Client {
     pub(super) fn new(certificates: fn() -> String) -> Self {
-        Self(Arc::new(Shared { certificates, tls: OnceLock::new(), idle: Mutex::default() }))
+        Self(Arc::new(Shared { tls: Tls::new(certificates), idle: Mutex::default() }))
     }
 
     /// Follows redirects only within the origin, since the headers and the body may hold credentials.
@@ -134,26 +118,11 @@ impl Client {
     }
 
     async fn connect(&self, url: &Url, site: &Rule) -> io::Result<Connection> {
-        let stream = if site.host.is_loopback() { loopback(site).await? } else { tunnel(site).await? };
-        stream.set_nodelay(true)?;
+        let stream = dial::plain(site).await?;
         if url.scheme() == "http" {
             return speak(stream).await;
         }
-        let name = match &site.host {
-            Host::Address(address) => ServerName::from(*address),
-            Host::Name(name) => ServerName::try_from(name.clone()).map_err(io::Error::other)?,
-        };
-        let tls = self.0.tls.get_or_init(|| connector(&(self.0.certificates)())).clone();
-        let secured =
-            tls.map_err(io::Error::other)?.connect(name, stream).await.map_err(|error| {
-                match error.kind() {
-                    io::ErrorKind::InvalidData => io::Error::other(format!(
-                        "{error}; a CA of your own must be in SSL_CERT_FILE when Quiver starts"
-                    )),
-                    _ => error,
-                }
-            })?;
-        speak(secured).await
+        speak(self.0.tls.secure(&site.host, stream).await?).await
     }
 }
 
@@ -161,45 +130,6 @@ async fn speak(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> 
     let (requests, connection) = http1::handshake(TokioIo::new(stream)).await.map_err(io::Error::other)?;
     tokio::spawn(connection);
     Ok(requests)
-}
-
-pub(super) async fn loopback(site: &Rule) -> io::Result<TcpStream> {
-    let at = |address| SocketAddr::new(address, site.port.unwrap_or(80));
-    TcpStream::connect(&site.host.literal_addresses().into_iter().map(at).collect::<Vec<_>>()[..]).await
-}
-
-async fn tunnel(site: &Rule) -> io::Result<TcpStream> {
-    let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, PROXY_PORT)).await?;
-    stream.write_all(format!("CONNECT {site} HTTP/1.1\r\nHost: {site}\r\n\r\n").as_bytes()).await?;
-    let mut head = Vec::new();
-    while !head.ends_with(b"\r\n\r\n") && head.len() < PROXY_HEAD_BYTES {
-        head.push(stream.read_u8().await?);
-    }
-    let head = String::from_utf8_lossy(&head);
-    match head.lines().next().unwrap_or_default().splitn(3, ' ').collect::<Vec<_>>()[..] {
-        [_, "200", ..] => Ok(stream),
-        [.., reason] => {
-            let own = format!("cannot reach {site}: ");
-            Err(io::Error::other(reason.trim_start_matches("Quiver: ").trim_start_matches(&own).to_owned()))
-        }
-        [] => Err(io::ErrorKind::InvalidData.into()),
-    }
-}
-
-#[expect(
-    deprecated,
-    reason = "ring lacks post-quantum key exchange, but builds in seconds and needs no CMake"
-)]
-fn connector(certificates: &str) -> Result<TlsConnector, String> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(CertificateDer::pem_slice_iter(certificates.as_bytes()).flatten());
-    if roots.is_empty() {
-        return Err("no trusted certificates were found; install ca-certificates or set SSL_CERT_FILE".into());
-    }
-    let config = ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
-        .with_safe_default_protocol_versions()
-        .map_err(|error| error.to_string())?;
-    Ok(Arc::new(config.with_root_certificates(roots).with_no_client_auth()).into())
 }
 
 pub(super) fn text<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
@@ -214,6 +144,11 @@ pub(super) fn is_stream(response: &Response) -> bool {
 pub(super) fn headers<const N: usize>(pairs: [(&'static str, &'static str); N]) -> HeaderMap {
     let pair = |(name, value)| (header::HeaderName::from_static(name), HeaderValue::from_static(value));
     pairs.into_iter().map(pair).collect()
+}
+
+/// The headers of every message that is posted to an MCP server.
+pub(super) fn message_headers() -> HeaderMap {
+    headers([("accept", "application/json, text/event-stream"), ("content-type", "application/json")])
 }
 
 /// The whole body, without a byte order mark.

@@ -11,7 +11,7 @@ use std::{
 use rustix::process::{Pid, Signal, kill_process};
 use url::Url;
 
-use super::http;
+use super::dial;
 
 /// Linux tells nobody when a program starts to listen.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -40,7 +40,7 @@ pub(super) async fn start(command: &[String], url: &Url) -> Result<Option<Runnin
             child.wait().ok().and_then(|status| status.code().or(status.signal().map(|it| 128 + it)));
         process::exit(status.unwrap_or(1))
     });
-    while http::loopback(&site).await.is_err() {
+    while dial::loopback(&site).await.is_err() {
         tokio::time::sleep(PAUSE).await;
     }
     Ok(Some(running))

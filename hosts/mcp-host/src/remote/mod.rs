@@ -5,6 +5,7 @@
 
 mod access;
 mod bridge;
+mod dial;
 mod events;
 mod http;
 mod local;

@@ -19,8 +19,9 @@ use wire::json::Object;
 use super::{
     bridge::{Bridge, Miss},
     events::Place,
-    http::{Response, lock},
+    http::Response,
 };
+use crate::lock;
 
 const ENDPOINT_TIME: Duration = Duration::from_secs(10);
 const HANDSHAKE_TIME: Duration = Duration::from_secs(30);

@@ -71,10 +71,7 @@ impl Search<'_> {
     async fn provider(&self, address: &Address) -> Result<Option<Provider>, Stop> {
         let (url, mut headers) = address.resolve()?;
         secure(url.as_str())?;
-        headers.extend(http::headers([
-            ("accept", "application/json, text/event-stream"),
-            ("content-type", "application/json"),
-        ]));
+        headers.extend(http::message_headers());
         let mut response = self.client.send(Method::POST, &url, &headers, PROBE.into()).await?;
         if matches!(response.status().as_u16(), 404 | 405) {
             response = self.client.send(Method::GET, &url, &headers, Bytes::new()).await?;
