@@ -39,6 +39,12 @@ pub(crate) fn words(headers: &HeaderMap, name: HeaderName) -> Vec<String> {
     lists.split(',').map(str::trim).filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 
+/// Whether the body is encoded, and so cannot be searched for a secret.
+pub(crate) fn is_packed(headers: &HeaderMap) -> bool {
+    let codings = [header::CONTENT_ENCODING, header::TRANSFER_ENCODING].map(|name| words(headers, name));
+    codings.iter().flatten().any(|coding| coding != "identity" && coding != "chunked")
+}
+
 /// Removes what was meant for this hop alone. Returns the protocol that the message wanted to switch to.
 pub(crate) fn strip(headers: &mut HeaderMap) -> Option<HeaderValue> {
     let named = words(headers, header::CONNECTION);

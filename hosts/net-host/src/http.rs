@@ -48,19 +48,24 @@ impl Session {
     }
 }
 
-pub(crate) async fn serve(client: &mut TcpStream, caller: &Caller, mode: Mode) -> io::Result<()> {
-    let session = Mutex::new(Session::Nowhere);
-    let mut connection = http1::Builder::new()
+/// The settings with which a client's requests are read and answered.
+pub(crate) fn server() -> http1::Builder {
+    let mut builder = http1::Builder::new();
+    builder
         .timer(TokioTimer::new())
         .header_read_timeout(HEAD_TIME)
         .max_header_size(HEAD_BYTES)
-        .preserve_header_case(true)
         .title_case_headers(true)
-        .auto_date_header(false)
-        .serve_connection(
-            TokioIo::new(&mut *client),
-            service_fn(|request| Box::pin(respond(request, caller, &mode, &session))),
-        );
+        .auto_date_header(false);
+    builder
+}
+
+pub(crate) async fn serve(client: &mut TcpStream, caller: &Caller, mode: Mode) -> io::Result<()> {
+    let session = Mutex::new(Session::Nowhere);
+    let mut connection = server().preserve_header_case(true).serve_connection(
+        TokioIo::new(&mut *client),
+        service_fn(|request| Box::pin(respond(request, caller, &mode, &session))),
+    );
     // Not `without_shutdown`, which may return with the end of an answer still unwritten.
     let served = (&mut connection).await;
     let early = connection.into_parts().read_buf;

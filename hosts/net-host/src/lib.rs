@@ -24,7 +24,9 @@ mod relay;
 mod service;
 mod signed;
 mod socks;
+mod spelling;
 mod swap;
+mod tls;
 mod unix;
 mod upstream;
 

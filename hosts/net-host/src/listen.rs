@@ -25,7 +25,7 @@ use crate::{
 /// How long a client that is still sending gets to read our last answer.
 const PARTING: Duration = Duration::from_secs(2);
 /// The pause after `accept` fails, as it does when descriptors run out.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+pub(crate) const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// What a listener stands for.
 #[derive(Clone)]

@@ -10,29 +10,19 @@ use hyper::{
     body::{Body as _, Incoming},
     header::{self, HeaderValue},
 };
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use rustls::{
-    ClientConfig, RootCertStore,
-    pki_types::{CertificateDer, ServerName, pem::PemObject},
-};
-use tokio::time::timeout;
-use tokio_rustls::{TlsConnector, client::TlsStream};
-use wire::{
-    host::{HeldSecret, Network},
-    site::Host,
-};
+use tokio_rustls::TlsConnector;
+use wire::host::{HeldSecret, Network};
 
 use crate::{
-    dial::{CONNECT_TIME, Caller, Target, Traffic},
+    dial::{Caller, Target, Traffic},
     gate::Trouble,
     headers::{self, Body},
     http::{Session, describe},
     origin::{Origin, Unanswered, authority},
-    outward::Outward,
+    spelling::{basic_login, in_url, spellings},
     swap::{Swap, Swapped},
+    tls::{connector, secure},
 };
-
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 pub(crate) struct Service {
     target: Target,
@@ -74,9 +64,7 @@ impl Service {
         let path = format!("{}{query}", request.uri().path());
 
         let (mut head, body) = origin.send(request, &path, self.scheme().1).await?.into_parts();
-        let mut codings = headers::words(&head.headers, header::CONTENT_ENCODING);
-        codings.extend(headers::words(&head.headers, header::TRANSFER_ENCODING));
-        let is_packed = codings.iter().any(|coding| coding != "identity" && coding != "chunked");
+        let is_packed = headers::is_packed(&head.headers);
         if head.status == StatusCode::SWITCHING_PROTOCOLS || (is_packed && !body.is_end_stream()) {
             return Err(origin.fail("its answer is encoded, so the secret could not be kept out of it"));
         }
@@ -106,12 +94,8 @@ impl Service {
         Origin::start(target, secure(tls, &target.host, target, outward).await?).await
     }
 
-    fn escaped(&self) -> String {
-        utf8_percent_encode(&self.value, RESERVED).to_string()
-    }
-
     fn fill_query(&self, query: &str) -> String {
-        format!("?{}", query.replace(&self.placeholder, &self.escaped()))
+        format!("?{}", query.replace(&self.placeholder, &in_url(&self.value)))
     }
 
     /// Puts the real value in. Returns what takes each spelling of it out again.
@@ -164,54 +148,4 @@ impl Service {
         }
         masked
     }
-}
-
-/// Starts TLS, and checks that the certificate is for `named`.
-pub(crate) async fn secure(
-    tls: &Result<TlsConnector, String>,
-    named: &Host,
-    target: &Target,
-    outward: Outward,
-) -> Result<TlsStream<Outward>, Trouble> {
-    let tunnel = outward.tunnel.clone();
-    let secured = async {
-        let name = match named {
-            Host::Address(address) => ServerName::from(*address),
-            Host::Name(name) => ServerName::try_from(name.clone()).map_err(|error| error.to_string())?,
-        };
-        let handshake = timeout(CONNECT_TIME, tls.clone()?.connect(name, outward)).await;
-        handshake
-            .map_err(|_| "no TLS handshake in time".to_owned())?
-            .map_err(|error| format!("{error}; a CA of your own must be in SSL_CERT_FILE when Quiver starts"))
-    };
-    secured.await.map_err(|cause| tunnel.fail(target.unreachable(cause)))
-}
-
-/// A secret as it is, and as a URL or JSON would have it.
-pub(crate) fn spellings(value: &str) -> [String; 4] {
-    let in_json = value.replace('\\', "\\\\").replace('"', "\\\"");
-    [value.into(), utf8_percent_encode(value, RESERVED).to_string(), in_json.replace('/', "\\/"), in_json]
-}
-
-/// The token of `Basic` credentials, and the `user:password` that it stands for.
-pub(crate) fn basic_login(value: &HeaderValue) -> Option<(&str, Vec<u8>)> {
-    let (scheme, token) = value.to_str().ok()?.split_once(' ')?;
-    let login = BASE64.decode(token.trim()).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
-    Some((token.trim(), login))
-}
-
-#[expect(
-    deprecated,
-    reason = "ring lacks post-quantum key exchange, but builds in seconds and needs no CMake"
-)]
-pub(crate) fn connector(certificates: &str) -> Result<TlsConnector, String> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(CertificateDer::pem_slice_iter(certificates.as_bytes()).flatten());
-    if roots.is_empty() {
-        return Err("no trusted certificates were found; install ca-certificates or set SSL_CERT_FILE".into());
-    }
-    let config = ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
-        .with_safe_default_protocol_versions()
-        .map_err(|error| error.to_string())?;
-    Ok(Arc::new(config.with_root_certificates(roots).with_no_client_auth()).into())
 }

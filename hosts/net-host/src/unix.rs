@@ -8,7 +8,6 @@ use std::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
-    time::Duration,
 };
 
 use tokio::{
@@ -24,11 +23,11 @@ use wire::{host::Up, ids::Name, limits::TUNNELS};
 use crate::{
     gate::{Cut, Gate, Trouble},
     keys::Keys,
+    listen::ACCEPT_PAUSE,
     lock,
 };
 
 static PLACES: Semaphore = Semaphore::const_new(TUNNELS);
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 const BUFFER_BYTES: usize = 32 << 10;
 
 #[derive(Clone)]

@@ -35,8 +35,8 @@ use crate::{
     gate::{Trouble, Tunnel},
     headers::{self, HEAD_BYTES},
     origin::Carrier,
-    service,
     swap::Swapped,
+    tls::secure,
 };
 
 const REDIRECTS: usize = 5;
@@ -69,11 +69,7 @@ impl Fetcher {
                 request = request.redirect(status, &text(location.as_bytes()))?;
                 continue;
             }
-            let mut codings = headers::words(&answer.headers, header::CONTENT_ENCODING);
-            codings.extend(headers::words(&answer.headers, header::TRANSFER_ENCODING));
-            if !body.is_end_stream()
-                && codings.iter().any(|coding| coding != "identity" && coding != "chunked")
-            {
+            if !body.is_end_stream() && headers::is_packed(&answer.headers) {
                 return Err((Fault::Network, "the answer is compressed, which was not asked for".into()));
             }
             let mut joined = BTreeMap::<String, String>::new();
@@ -105,17 +101,8 @@ impl Fetcher {
             return speak(request, outward).await;
         }
         let named = request.url.host_str().and_then(|host| host.parse::<Host>().ok());
-        speak(
-            request,
-            service::secure(
-                &self.tls,
-                named.as_ref().unwrap_or(&request.target.host),
-                &request.target,
-                outward,
-            )
-            .await?,
-        )
-        .await
+        let named = named.as_ref().unwrap_or(&request.target.host);
+        speak(request, secure(&self.tls, named, &request.target, outward).await?).await
     }
 }
 

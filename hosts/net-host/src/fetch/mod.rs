@@ -29,6 +29,7 @@ use self::rules::{Checked, Failure};
 use crate::{
     dial::{Caller, Dialer},
     gate::Cut,
+    tls::connector,
 };
 
 pub(crate) struct Fetcher {
@@ -52,7 +53,7 @@ impl Line {
 
 impl Fetcher {
     pub(crate) fn new(network: &Network) -> Arc<Self> {
-        let (secrets, tls) = (network.kept.0.clone(), crate::service::connector(&network.certificates));
+        let (secrets, tls) = (network.kept.0.clone(), connector(&network.certificates));
         Arc::new(Self {
             secrets,
             tls,

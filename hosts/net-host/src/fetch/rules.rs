@@ -17,7 +17,7 @@ use wire::{
 
 use crate::{
     dial::{Target, is_local},
-    service::spellings,
+    spelling::spellings,
     swap::Swap,
 };
 

@@ -19,8 +19,9 @@ use crate::{
     gate::Trouble,
     headers::{self, Body},
     origin::{Origin, Unanswered},
-    service::{basic_login, secure, spellings},
+    spelling::{basic_login, spellings},
     swap::{Swap, Swapped},
+    tls::secure,
 };
 
 /// With these a server could act for another account, or on another method, path or host than was decided.
@@ -87,10 +88,8 @@ impl Signed {
                 // At a 401 a program would ask for a password, and not show the cause.
                 return Err(Trouble::Refused(reason));
             }
-            let mut codings = headers::words(&answer.headers, header::CONTENT_ENCODING);
-            codings.extend(headers::words(&answer.headers, header::TRANSFER_ENCODING));
             if !body.is_end_stream() {
-                if codings.iter().any(|coding| coding != "identity" && coding != "chunked") {
+                if headers::is_packed(&answer.headers) {
                     let why = "its answer is encoded, so the token could not be kept out of it";
                     return Err(tunnel.fail(target.unreachable(why)));
                 }

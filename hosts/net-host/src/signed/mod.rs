@@ -11,12 +11,8 @@ use std::{
 
 pub use authority::issue;
 use bytes::Bytes;
-use hyper::{Response, server::conn::http1, service::service_fn};
-use hyper_util::rt::{TokioIo, TokioTimer};
-use rustls::{
-    ServerConfig,
-    pki_types::{CertificateDer, PrivatePkcs8KeyDer},
-};
+use hyper::{Response, service::service_fn};
+use hyper_util::rt::TokioIo;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
@@ -27,8 +23,9 @@ use wire::{credential::Front, host::Network};
 
 use crate::{
     dial::{Caller, Target},
-    headers::{HEAD_BYTES, HEAD_TIME},
-    service::connector,
+    headers::HEAD_TIME,
+    http,
+    tls::{acceptor, connector},
 };
 
 /// One host that we stand in for.
@@ -71,27 +68,10 @@ impl Signed {
                 Ok::<_, Infallible>(self.exchange(request, caller).await.unwrap_or_else(Response::from))
             })
         };
-        let served = http1::Builder::new()
-            .timer(TokioTimer::new())
-            .header_read_timeout(HEAD_TIME)
-            .max_header_size(HEAD_BYTES)
-            .title_case_headers(true)
-            .auto_date_header(false)
-            .serve_connection(TokioIo::new(&mut secured), service_fn(respond))
-            .await;
+        let served = http::server().serve_connection(TokioIo::new(&mut secured), service_fn(respond)).await;
         match served {
             Err(error) if !error.is_parse() && !error.is_timeout() => Err(io::Error::other(error)),
             _ => secured.flush().await,
         }
     }
-}
-
-#[expect(deprecated, reason = "the same provider as for outward connections")]
-fn acceptor(front: &Front) -> Result<TlsAcceptor, rustls::Error> {
-    let chain = vec![CertificateDer::from(front.certificate.clone())];
-    let config = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
-        .with_safe_default_protocol_versions()?
-        .with_no_client_auth()
-        .with_single_cert(chain, PrivatePkcs8KeyDer::from(front.key.clone()).into())?;
-    Ok(Arc::new(config).into())
 }
