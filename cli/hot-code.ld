@@ -175,7 +175,7 @@ SECTIONS { .text.calls : {
 .text._ZN150_$LT$$LT$rmcp..model..JsonRpcMessageShape$u20$as$u20$serde_core..de..Deserialize$GT$..deserialize..ShapeVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_map17h*
 .text._ZN17quiver_agent_host7gateway4http12takes_stream17h*
 .text._ZN17quiver_agent_host7gateway4http9Endpoints6handle28_$u7b$$u7b$closure$u7d$$u7d$17h*
-.text._ZN17quiver_agent_host7gateway4lock17h*
+.text._ZN17quiver_agent_host4lock17h*
 .text._ZN17quiver_agent_host7gateway5calls5Calls4open17h*
 .text._ZN17quiver_agent_host7gateway5calls5Calls5reply17h*
 .text._ZN17quiver_agent_host7gateway5guard4sole17h*

@@ -7,7 +7,10 @@ pub mod agent;
 mod gateway;
 pub mod terminal;
 
-use std::io::{self, ErrorKind};
+use std::{
+    io::{self, ErrorKind},
+    sync::{Mutex, MutexGuard, PoisonError},
+};
 
 use wire::{
     host::{Channel, Down, Outcome, Stream, Up},
@@ -100,4 +103,8 @@ pub async fn run() -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,7 +2,7 @@
 
 use std::{io, os::fd::OwnedFd};
 
-use rustix::process::{Signal, pidfd_send_signal};
+use rustix::process::{Signal, WaitStatus, pidfd_send_signal};
 use tokio::io::unix::AsyncFd;
 
 /// Dropping it kills the process.
@@ -45,4 +45,9 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.start_kill();
     }
+}
+
+/// The exit code, or 128 plus the signal that ended the process.
+pub(crate) fn exit_code(status: WaitStatus) -> i32 {
+    status.exit_status().unwrap_or_else(|| 128 + status.terminating_signal().unwrap_or(0))
 }

@@ -130,9 +130,7 @@ impl Sandbox {
     /// A Unix listener at a path under [`wire::outside::SOCKETS`].
     pub async fn listen_at(&self, path: &std::path::Path) -> Result<OwnedFd> {
         const ACT: &str = "get a Unix socket from the sandbox";
-        let reply = self.control.ask(&Request::Listen(path.into()), Vec::new()).await.cannot(ACT)?;
-        let ((), descriptors) = reply.answer(ACT).await?;
-        let [socket] = packet::exactly(descriptors).cannot(ACT)?;
+        let socket = self.descriptor(Request::Listen(path.into()), ACT).await?;
         let listens = sockopt::socket_domain(&socket) == Ok(net::AddressFamily::UNIX)
             && sockopt::socket_acceptconn(&socket) == Ok(true);
         listens.then_some(socket).ok_or("it is not a Unix listener").cannot(ACT)
@@ -162,12 +160,16 @@ impl Sandbox {
 
     async fn socket(&self, address: SocketAddr) -> Result<OwnedFd> {
         const ACT: &str = "get a socket from the sandbox";
-        let reply =
-            self.control.ask(&Request::Socket { ipv6: address.is_ipv6() }, Vec::new()).await.cannot(ACT)?;
-        let ((), descriptors) = reply.answer(ACT).await?;
-        let [socket] = packet::exactly(descriptors).cannot(ACT)?;
+        let socket = self.descriptor(Request::Socket { ipv6: address.is_ipv6() }, ACT).await?;
         let tcp = sockopt::socket_protocol(&socket) == Ok(Some(ipproto::TCP));
         tcp.then_some(socket).ok_or("it is not a TCP socket").cannot(ACT)
+    }
+
+    /// The one descriptor with which the init answers. The caller must check what it is.
+    async fn descriptor(&self, request: Request, act: &str) -> Result<OwnedFd> {
+        let reply = self.control.ask(&request, Vec::new()).await.cannot(act)?;
+        let ((), descriptors) = reply.answer(act).await?;
+        packet::exactly(descriptors).map(|[descriptor]| descriptor).cannot(act)
     }
 
     /// Every TCP port that is listened on inside. May block.

@@ -1,4 +1,4 @@
-//! The system calls that have no safe wrapper. All of Quiver's `unsafe` is here, but for that of the probes.
+//! The system calls that have no safe wrapper. On Linux, only the probes have `unsafe` of their own.
 
 use std::{
     ffi::CStr,

@@ -17,7 +17,7 @@ mod tools;
 use wire::{
     grant,
     kind::{Console, Gift, Guard, Kind, Prepare, Role, Runs, Tools},
-    plan::Plan,
+    plan::{Plan, TOKEN_VARIABLE, URL_VARIABLE},
 };
 
 pub(crate) use self::runtime::Agent;
@@ -56,7 +56,7 @@ pub fn kind(prepare: Prepare) -> Kind {
 
 /// Adds what `quiver hook` and `quiver tool` need inside an agent's sandbox.
 pub fn equip(plan: &mut Plan) {
-    if let (Some(url), Some(token)) = (plan.env.get("QUIVER_URL"), plan.env.get("QUIVER_TOKEN")) {
+    if let (Some(url), Some(token)) = (plan.env.get(URL_VARIABLE), plan.env.get(TOKEN_VARIABLE)) {
         plan.files.insert(ENDPOINT_FILE.into(), format!("{url}\n{token}\n"));
     }
     let folder = PROGRAM.trim_end_matches("/quiver");

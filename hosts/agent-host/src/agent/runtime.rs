@@ -3,7 +3,7 @@
 use std::{
     io,
     os::fd::OwnedFd,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::{Duration, Instant},
 };
 
@@ -25,7 +25,10 @@ use super::{
     setup::Meaning,
     status::{Sight, Tracker},
 };
-use crate::terminal::pty::{Listener, Pty};
+use crate::{
+    lock,
+    terminal::pty::{Listener, Pty},
+};
 
 /// The kernel stores each memo, so a flood of hooks gets one in this time.
 const MEMO_PAUSE: Duration = Duration::from_secs(1);
@@ -198,7 +201,7 @@ impl Agent {
 
 impl Shared {
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     fn change(&self, act: impl FnOnce(&mut State, Instant)) {

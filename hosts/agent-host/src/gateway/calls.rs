@@ -18,7 +18,7 @@ use wire::{
     link::{Frame, Sender},
 };
 
-use super::lock;
+use crate::lock;
 
 /// Progress notices that wait for a slow client. Older ones give way.
 const PROGRESS_QUEUE: usize = 128;

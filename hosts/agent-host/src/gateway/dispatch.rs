@@ -19,8 +19,7 @@ use super::{
     message::{self, Era, Event, Events, Message, Pieces},
     pair, skills,
 };
-
-use crate::agent::Agent;
+use crate::{agent::Agent, lock};
 
 /// No tool or card has a name this long, so clipping one cannot make it another's.
 const NAME_BYTES: usize = 512;
@@ -65,7 +64,7 @@ impl Gateway {
                 None | Some(r#""""#) => {
                     self.agent.iter().for_each(Agent::listed_tools);
                     let catalog = self.catalog();
-                    super::lock(&self.listed).insert(client.set, catalog.digest(client.set));
+                    lock(&self.listed).insert(client.set, catalog.digest(client.set));
                     self.note_staleness();
                     Ok(catalog.list(client.set, era))
                 }
@@ -182,7 +181,7 @@ impl Gateway {
         };
         let wanted = filter.get("toolsListChanged") == Some("true");
         // This era has no session to say what the client knows, and an arrow may have come since it listed.
-        let listed = super::lock(&self.listed).get(&client.set).copied();
+        let listed = lock(&self.listed).get(&client.set).copied();
         let known = listed.unwrap_or_else(|| self.catalog().digest(client.set));
         let changes = self.changes(client, Some(id), known);
         only(message::acknowledged(id, wanted)).chain(changes.filter(move |_| ready(wanted))).boxed()

@@ -10,8 +10,10 @@ use hyper::{StatusCode, body::Incoming};
 use tokio::{sync::Semaphore, time::timeout};
 use wire::{quota::Quota, text::size};
 
-use super::lock;
-use crate::agent::{Agent, HOOK_BYTES};
+use crate::{
+    agent::{Agent, HOOK_BYTES},
+    lock,
+};
 
 const RATE: (u32, Duration) = (200, Duration::from_secs(2));
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);

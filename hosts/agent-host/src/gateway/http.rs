@@ -38,12 +38,13 @@ use super::{
     dispatch::{Client, is_batch},
     guard, headers,
     hooks::Hooks,
-    lock,
     message::{self, Era, Event, Events, Message},
     response::{self, NOTICE_SILENCE, Response, refusal},
 };
-
-use crate::agent::{GATE_EVENT, HOOK_PATH};
+use crate::{
+    agent::{GATE_EVENT, HOOK_PATH},
+    lock,
+};
 
 const REPORTS: (u32, Duration) = (20, Duration::from_secs(10));
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);

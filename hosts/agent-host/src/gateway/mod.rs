@@ -23,7 +23,7 @@ use std::{
     collections::HashMap,
     io,
     os::fd::OwnedFd,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use bytes::Bytes;
@@ -39,7 +39,7 @@ use self::{
     calls::Calls,
     catalog::{Catalog, Set},
 };
-use crate::agent::Agent;
+use crate::{agent::Agent, lock};
 
 #[derive(Clone)]
 pub(crate) struct Gateway {
@@ -105,8 +105,4 @@ impl Gateway {
     fn catalog(&self) -> Arc<Catalog> {
         self.catalog.borrow().clone()
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

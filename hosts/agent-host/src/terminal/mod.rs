@@ -7,7 +7,7 @@ use std::{
     collections::HashMap,
     io,
     os::fd::OwnedFd,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -34,6 +34,7 @@ use self::{
     pty::Pty,
     shell::{Shell, tools::Tools},
 };
+use crate::lock;
 
 /// After this long without a prompt the card is ready all the same, so that the user can attach and see why.
 const PROMPT_WAIT: Duration = Duration::from_secs(15);
@@ -69,7 +70,7 @@ pub(crate) fn lines_argument() -> serde_json::Value {
     serde_json::json!({"lines": {"type": "integer", "minimum": 1, "description": about}})
 }
 
-pub struct Terminal {
+pub(crate) struct Terminal {
     tools: Arc<Tools>,
     up: Sender<Up>,
     calls: Mutex<HashMap<CallId, AbortHandle>>,
@@ -77,7 +78,7 @@ pub struct Terminal {
 
 impl Terminal {
     /// Sends `Up::Ready` when the shell can take a command.
-    pub fn start(master: OwnedFd, up: Sender<Up>) -> io::Result<Self> {
+    pub(crate) fn start(master: OwnedFd, up: Sender<Up>) -> io::Result<Self> {
         let (exits, queue) = mpsc::channel(64);
         let (shell, watcher) = watch::channel(Shell::telling(exits));
         tokio::spawn(tell_exits(queue, up.clone()));
@@ -86,7 +87,7 @@ impl Terminal {
         Ok(Self { tools: Arc::new(Tools::new(pty, shell)), up, calls: Mutex::default() })
     }
 
-    pub fn call(&self, id: CallId, tool: &str, arguments: Bytes) {
+    pub(crate) fn call(&self, id: CallId, tool: &str, arguments: Bytes) {
         let (tools, up, tool) = (self.tools.clone(), self.up.clone(), tool.to_owned());
         let task = tokio::spawn(async move {
             let (outcome, text) = match tools.call(&tool, &arguments).await {
@@ -95,28 +96,24 @@ impl Terminal {
             };
             let _ = up.send(Frame::new(Up::Reply { id, outcome }, text)).await;
         });
-        let mut calls = self.calls();
+        let mut calls = lock(&self.calls);
         calls.retain(|_, call| !call.is_finished());
         calls.insert(id, task.abort_handle());
     }
 
     /// Ends a call, and interrupts its command.
-    pub fn cancel(&self, id: CallId) {
-        if let Some(call) = self.calls().remove(&id) {
+    pub(crate) fn cancel(&self, id: CallId) {
+        if let Some(call) = lock(&self.calls).remove(&id) {
             call.abort();
         }
     }
 
-    pub fn attach(&self, socket: OwnedFd) {
+    pub(crate) fn attach(&self, socket: OwnedFd) {
         self.tools.pty.attach(socket);
     }
 
     pub(crate) fn pty(&self) -> &Pty {
         &self.tools.pty
-    }
-
-    fn calls(&self) -> MutexGuard<'_, HashMap<CallId, AbortHandle>> {
-        self.calls.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

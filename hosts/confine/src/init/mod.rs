@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use wire::plan::Limits;
 
 pub(crate) use self::setup::{Expected, Identity, Setup};
-use crate::{error::Context, host, packet, sys};
+use crate::{error::Context, host, packet, process::exit_code, sys};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Stdio {
@@ -115,9 +115,8 @@ fn serve(signals: &OwnedFd, limits: Limits) -> io::Result<()> {
 
 fn reap(programs: &mut Vec<Waited>) {
     while let Ok(Some((ended, status))) = wait(WaitOptions::NOHANG) {
-        let code = status.exit_status().unwrap_or_else(|| 128 + status.terminating_signal().unwrap_or(0));
         for (_, socket) in programs.extract_if(.., |(pid, _)| *pid == ended) {
-            packet::tell(socket, &code);
+            packet::tell(socket, &exit_code(status));
         }
     }
 }

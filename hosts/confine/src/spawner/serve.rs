@@ -23,7 +23,9 @@ use wire::kind::Role;
 use super::{Request, bwrap::Bwrap, internal, outside};
 use crate::{
     error::{Context, Result},
-    host, packet, sys,
+    host, packet,
+    process::exit_code,
+    sys,
 };
 
 /// `quiver internal spawner`. Its standard input is the kernel's socket.
@@ -64,8 +66,7 @@ fn serve(children: &mut HashSet<Pid>) -> io::Result<()> {
             if let Some(((_, status), waiter)) =
                 waitpid(Some(pid), WaitOptions::empty())?.zip(waiters.remove(&pid))
             {
-                let code = status.exit_status().unwrap_or(128 + status.terminating_signal().unwrap_or(0));
-                packet::tell(waiter, &code);
+                packet::tell(waiter, &exit_code(status));
             }
         }
         if ready[0].revents().contains(PollFlags::HUP) {

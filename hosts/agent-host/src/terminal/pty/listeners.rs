@@ -52,8 +52,8 @@ pub(super) async fn serve(pty: Arc<Pty>, up: Sender<Up>) {
         reach(1).await;
         let _ = timeout(FLUSH, reach(FLUSH_BYTES)).await;
         let part = pty.lock().listeners.unsent.as_mut().map(|unsent| {
-            let end = (0..=FLUSH_BYTES.min(unsent.len())).rfind(|at| unsent.is_char_boundary(*at));
-            unsent.drain(..end.unwrap_or_default()).collect::<String>()
+            let end = unsent.floor_char_boundary(FLUSH_BYTES);
+            unsent.drain(..end).collect::<String>()
         });
         if let Some(part) = part.filter(|part| !part.is_empty()) {
             let _ = up.send(Frame::new(Up::Notice(Topic::Output), part)).await;

@@ -12,7 +12,7 @@ mod viewers;
 use std::{
     io,
     os::fd::OwnedFd,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 
@@ -26,6 +26,7 @@ use tokio::{
 use wire::{host::Up, link::Sender, terminal::Size};
 
 use self::{listeners::Listeners, screen::Screen, sequence::Event, viewers::Viewers};
+use crate::lock;
 
 /// So many lines are the last output of a program that has ended.
 const LAST_LINES: usize = 100;
@@ -127,7 +128,7 @@ impl Pty {
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     /// Returns whether the size changed.
