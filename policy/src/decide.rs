@@ -1,22 +1,21 @@
-//! The decision on each flow between two cards.
+//! The decision on each flow between two cards. Calls are decided here, and the other flows in the modules below.
 
+mod connections;
+mod guests;
 pub mod requests;
 
-use std::net::IpAddr;
-
 use wire::{
-    ask::Topic,
     canvas::Arrow,
-    grant,
     host::{PORT_MESSAGE, PORT_READ, PORT_REQUEST, USER_PREFIX},
     ids::{ArrowId, CardId},
-    kind::Gift,
-    plan::Folder,
-    site::{Host, Rule},
     text,
     time::Time,
 };
 
+pub use self::{
+    connections::{Passage, covers, dial, join, may_dial, may_stay_joined, may_stay_open, servers},
+    guests::{Lack, folder, learn, notice},
+};
 use crate::{
     Canvas, Node,
     canvas::is_live,
@@ -212,68 +211,6 @@ fn arrow_for_port<'a>(
         .ok_or_else(|| Refusal::unseen(Some(callee), None, "no arrow points that way"))
 }
 
-/// What a community card lacks.
-#[derive(Debug, PartialEq)]
-pub enum Lack {
-    Permission(&'static str),
-    Arrow,
-}
-
-/// A community card is to learn something of another card, with this permission if it needs one.
-pub fn learn(
-    canvas: &Canvas,
-    guest: &Node,
-    other: &Node,
-    permission: Option<&'static str>,
-    now: Time,
-) -> Result<Permit, Lack> {
-    if let Some(permission) = permission.filter(|permission| !guest.may(permission)) {
-        return Err(Lack::Permission(permission));
-    }
-    let lets_read =
-        |arrow: &&Arrow| other.tools.iter().any(|entry| !entry.writes && entry.is_within(&arrow.terms));
-    let arrow = canvas.arrow_giving(guest.card.id, other.card.id).filter(|_| guest.is_guest());
-    let arrow = arrow.filter(|arrow| is_live(arrow, now)).filter(lets_read).ok_or(Lack::Arrow)?;
-    Ok(Permit { from: Party::Card(other.card.id), to: Party::Card(guest.card.id), arrow: Some(arrow.id) })
-}
-
-/// The folder in which a community card's files are: the first that it has an arrow to. The permit is for answers.
-pub fn folder(canvas: &Canvas, guest: &Node, writes: bool, now: Time) -> Result<(Permit, Folder), Lack> {
-    let needed = if writes { grant::FS_WRITE } else { grant::FS_READ };
-    if !guest.is_guest() || !guest.may(needed) {
-        return Err(Lack::Permission(needed));
-    }
-    let found =
-        canvas.gifts(guest, now).find_map(|(arrow, peer)| Some((arrow, peer.card.spec.folder.clone()?)));
-    let (arrow, path) = found.filter(|(arrow, _)| !(writes && arrow.terms.read_only)).ok_or(Lack::Arrow)?;
-    let permit =
-        Permit { from: Party::Card(arrow.to), to: Party::Card(guest.card.id), arrow: Some(arrow.id) };
-    Ok((
-        permit,
-        Folder { path, write: guest.may(grant::FS_WRITE) && !arrow.terms.read_only, git_write: false },
-    ))
-}
-
-/// News of `other` for a community card. A built-in card's state needs no permission, but goes only along an arrow.
-pub fn notice(canvas: &Canvas, guest: &Node, other: &Node, topic: Topic, now: Time) -> Option<Permit> {
-    let (from, to) = (other.card.id, guest.card.id);
-    let permission = match topic {
-        Topic::Stored => {
-            let identity = |node: &Node| node.card.spec.package.as_ref().map(|package| package.identity());
-            let is_sibling = from != to && guest.is_guest() && identity(guest) == identity(other);
-            return is_sibling.then_some(Permit {
-                from: Party::Card(from),
-                to: Party::Card(to),
-                arrow: None,
-            });
-        }
-        Topic::State => canvas.arrow_between(from, to).filter(|arrow| is_live(arrow, now)).map(|_| None)?,
-        Topic::Activity => Some(other.kind.guard?.see),
-        Topic::Output | Topic::Exit | Topic::Reply => Some(other.kind.guard?.read),
-    };
-    learn(canvas, guest, other, permission, now).ok()
-}
-
 fn named<'a>(canvas: &'a Canvas, caller: &Node, name: &str) -> Result<&'a Node, Refusal> {
     let missing =
         || Refusal::unseen(None, None, format!("there is no card named {:?}", text::clip(name, 80)));
@@ -314,109 +251,6 @@ fn resolve<'a>(
 
 fn no_such_tool(callee: &Node) -> Refusal {
     Refusal::unseen(Some(callee), None, format!("{} has no such tool", callee.name()))
-}
-
-/// Leave to open one connection.
-#[derive(Debug, PartialEq)]
-pub struct Passage {
-    pub permit: Permit,
-    /// Or the card whose port it is.
-    pub site: CardId,
-    /// Only "any public site" covers it, so its address must be seen to be public.
-    pub only_public: bool,
-    /// The addresses that the site names literally for this port.
-    pub literal: Vec<IpAddr>,
-}
-
-/// A card's program asks for a connection.
-pub fn dial(canvas: &Canvas, node: &Node, host: &Host, port: u16, now: Time) -> Option<Passage> {
-    let sites = canvas
-        .gifts(node, now)
-        .filter(|(_, site)| covers(site, host, port) && may_dial(node, host) && !node.card.spec.paused);
-    let passages = sites.map(|(arrow, site)| {
-        let listed = &site.card.spec.hosts;
-        let only_public = listed.iter().filter(|rule| rule.covers(host, port)).all(Rule::is_any_public);
-        let rules =
-            listed.iter().filter(|rule| !only_public && rule.covers_port(port) && may_dial(node, &rule.host));
-        Passage {
-            permit: Permit {
-                from: Party::Card(node.card.id),
-                to: Party::Card(site.card.id),
-                arrow: Some(arrow.id),
-            },
-            site: site.card.id,
-            only_public,
-            literal: rules.flat_map(|rule| rule.host.literal_addresses()).collect(),
-        }
-    });
-    passages.max_by_key(|passage| (!passage.only_public, passage.literal.len()))
-}
-
-/// A card's program asks for a connection to the Unix socket of a site.
-pub fn join(
-    canvas: &Canvas,
-    card: CardId,
-    site: &wire::ids::Name,
-    now: Time,
-) -> Result<(Permit, std::path::PathBuf), &'static str> {
-    let node =
-        canvas.node(card).filter(|node| node.card.spec.program.is_some()).ok_or("it runs no program")?;
-    let held = canvas.gifts(node, now).find(|(_, it)| it.name() == site);
-    let (arrow, path) =
-        held.and_then(|(arrow, it)| Some((arrow, it.socket()?))).ok_or("there is no arrow")?;
-    let permit = Permit { from: Party::Card(card), to: Party::Card(arrow.to), arrow: Some(arrow.id) };
-    if node.card.spec.paused { Err("it is paused") } else { Ok((permit, path.into())) }
-}
-
-/// Whether a connection that [`join`] allowed may go on.
-pub fn may_stay_joined(canvas: &Canvas, arrow: ArrowId, socket: &std::path::Path, now: Time) -> bool {
-    let arrow = canvas.arrow(arrow).filter(|arrow| is_live(arrow, now));
-    arrow.and_then(|arrow| canvas.node(arrow.to)?.socket()) == Some(socket)
-}
-
-/// The cards whose own ports a loopback host can mean to this one.
-pub fn servers(canvas: &Canvas, node: &Node, host: &Host, now: Time) -> Vec<Passage> {
-    let is_open =
-        |server: &Node| serves(server, node, host) && !node.card.spec.paused && !server.card.spec.paused;
-    let passage = |(arrow, server): (&Arrow, &Node)| Passage {
-        permit: Permit {
-            from: Party::Card(node.card.id),
-            to: Party::Card(server.card.id),
-            arrow: Some(arrow.id),
-        },
-        site: server.card.id,
-        only_public: false,
-        literal: Vec::new(),
-    };
-    canvas.gifts(node, now).filter(|(_, server)| is_open(server)).map(passage).collect()
-}
-
-/// `localhost` can mean any card that gives its ports, and `NAME.localhost` only the one of that name.
-fn serves(server: &Node, node: &Node, host: &Host) -> bool {
-    let is_named =
-        host.below_localhost().is_some_and(|name| name.eq_ignore_ascii_case(server.name().as_str()));
-    node.gift_from(server) == Some(Gift::Ports) && (host.is_loopback() || is_named)
-}
-
-/// Whether a connection that this arrow allowed may go on.
-pub fn may_stay_open(canvas: &Canvas, arrow: ArrowId, host: &Host, port: u16, now: Time) -> bool {
-    let arrow = canvas.arrow(arrow).filter(|arrow| is_live(arrow, now));
-    let ends = arrow.and_then(|arrow| canvas.node(arrow.from).zip(canvas.node(arrow.to)));
-    ends.is_some_and(|(tail, head)| {
-        (covers(head, host, port) && may_dial(tail, host))
-            || serves(head, tail, host)
-            || serves(tail, head, host)
-    })
-}
-
-/// Whether the card has the permission for such a host, if it needs one.
-pub fn may_dial(node: &Node, host: &Host) -> bool {
-    node.may(if host.literal_addresses().is_empty() { grant::NETWORK } else { grant::NETWORK_LOCAL })
-}
-
-/// A site with a token gives no connection, only [`requests`].
-pub fn covers(site: &Node, host: &Host, port: u16) -> bool {
-    site.card.spec.credential.is_none() && site.card.spec.hosts.iter().any(|rule| rule.covers(host, port))
 }
 
 #[cfg(test)]
@@ -501,37 +335,5 @@ mod tests {
         world.canvas.hold(world.id("srv"), ["echo".into()].into());
         assert!(verdict(&world, "srv__echo", None, NOW).contains("has changed this tool"));
         assert_eq!(verdict(&world, "srv__wipe", None, NOW), "allow srv");
-    }
-
-    #[test]
-    fn any_public_site_lends_no_name_the_addresses_that_are_listed_beside_it() {
-        let mut world = World::new();
-        let mut site = world.node("web").card.clone();
-        site.spec.hosts.push("*".parse().unwrap());
-        world.canvas.apply(Change::PutCard(site.into()));
-        world.connect("shell", "web", Wish::default());
-        let way = |host: &str| {
-            let passage = dial(&world.canvas, world.node("shell"), &host.parse().unwrap(), 443, NOW)?;
-            Some((passage.only_public, passage.literal.len()))
-        };
-        assert_eq!(
-            ["other.test", "a.web.test", "10.0.0.1"].map(way),
-            [Some((true, 0)), Some((false, 1)), None]
-        );
-    }
-
-    #[test]
-    fn a_connection_needs_a_site_and_ends_with_its_arrow() {
-        let mut world = World::new();
-        let host: Host = "a.web.test".parse().unwrap();
-        assert_eq!(dial(&world.canvas, world.node("shell"), &host, 443, NOW), None);
-        let arrow = world.connect("shell", "web", Wish::default()).id;
-        let passage = dial(&world.canvas, world.node("shell"), &host, 443, NOW).unwrap();
-        assert_eq!(passage.literal, ["192.0.2.1".parse::<IpAddr>().unwrap()]);
-        assert_eq!(dial(&world.canvas, world.node("shell"), &host, 5432, NOW), None);
-        assert_eq!(dial(&world.canvas, world.node("srv"), &host, 443, NOW), None);
-        assert!(may_stay_open(&world.canvas, arrow, &host, 443, NOW));
-        world.disconnect("shell", "web");
-        assert!(!may_stay_open(&world.canvas, arrow, &host, 443, NOW));
     }
 }

@@ -83,7 +83,7 @@ pub fn sockets(canvas: &Canvas, node: &Node, now: Time) -> BTreeMap<PathBuf, Cha
 }
 
 /// It keeps its file name, since a client such as psql is given only the folder.
-pub fn inner_path(site: &Name, socket: &Path) -> PathBuf {
+fn inner_path(site: &Name, socket: &Path) -> PathBuf {
     Path::new(SOCKETS).join(site.as_str()).join(socket.file_name().unwrap_or_default())
 }
 
