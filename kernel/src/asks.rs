@@ -60,7 +60,7 @@ async fn answer(
         Ask::Usage => router.with(move |it| Ok(it.usage_for(lead))).await??,
         Ask::Uses { agent, since } => {
             let command = router.with(move |it| Ok(it.meter_for(lead, agent, since))).await??;
-            let uses = json(&meter::run(shared, agent, command).await?)?;
+            let uses = meter::run(shared, agent, command).await?;
             return router.with(move |it| Ok(it.tell_uses(asker, agent, uses))).await?.map(|()| None);
         }
         Ask::Fetcher => aides::fetcher(shared, asker).await.map(|()| String::new())?,

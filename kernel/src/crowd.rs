@@ -3,11 +3,13 @@
 //! Taking turns inside the kernel is not enough, since a flood's own programs would still fill every core.
 
 use std::{
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard},
     time::{Duration, Instant},
 };
 
 use wire::ids::CardId;
+
+use crate::mutex::lock;
 
 /// A call weighs 1, and so many bytes of it or its reply weigh 1 more.
 const BYTES: usize = 2 << 10;
@@ -39,7 +41,7 @@ impl Caller {
 
 impl Crowd {
     fn callers(&self) -> MutexGuard<'_, Vec<Caller>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     /// Returns when the card may make a call of this size.

@@ -17,6 +17,7 @@ mod log;
 mod logins;
 mod mask;
 mod meter;
+mod mutex;
 mod outbox;
 mod outside;
 mod packages;
@@ -36,7 +37,7 @@ use std::{
     time::Duration,
 };
 
-pub use control::cards::{check_paths, check_secrets};
+pub use control::checks::{check_paths, check_secrets};
 pub use outside::hash_file;
 pub use packages::{CopyPackage, SweepPackages};
 use policy::Canvas;

@@ -2,11 +2,13 @@
 
 use std::{
     collections::VecDeque,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
 };
 
 use tokio::sync::Notify;
 use wire::{host::Down, ids::CallId, link::Frame};
+
+use crate::mutex::lock;
 
 /// Past this much payload, further flows to the host are refused.
 const BYTES: usize = 64 << 20;
@@ -32,7 +34,7 @@ struct Queue {
 
 impl Outbox {
     fn queue(&self) -> MutexGuard<'_, Queue> {
-        self.0.queue.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0.queue)
     }
 
     pub(crate) fn has_room(&self, bytes: usize) -> bool {

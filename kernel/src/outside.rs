@@ -97,7 +97,7 @@ impl Desk {
         let known: Hashes = match accepted {
             Some(accepted) => {
                 let json = serde_json::to_string(&accepted).map_err(|error| error.to_string())?;
-                let card = CardRef { workspace: card.workspace.clone(), name: card.name.clone() };
+                let card = CardRef::from(card);
                 shared.router.with(move |router| router.set(&card, WATCHED.into(), Some(json))).await?;
                 accepted
             }

@@ -5,7 +5,7 @@
 
 use std::{
     path::Path,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard},
 };
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, ffi, params, types::FromSql};
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use wire::{canvas::Change, ids::CardId, record::Entry};
 
-use crate::log::Head;
+use crate::{log::Head, mutex::lock};
 
 /// The version of the database, the log and the secrets file together.
 pub const FORMAT: u32 = 1;
@@ -114,7 +114,7 @@ impl Store {
     }
 
     pub(crate) fn db(&self) -> MutexGuard<'_, Connection> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     fn value<T: FromSql + AsRef<[u8]>>(&self, sql: &str, key: impl rusqlite::Params) -> Result<Option<T>> {

@@ -8,13 +8,13 @@ use std::{
     io::{self, Write},
     os::unix::fs::OpenOptionsExt,
     path::PathBuf,
-    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
+    sync::{Mutex, MutexGuard, OnceLock},
 };
 
 use serde::{Deserialize, Serialize};
 use wire::{canvas::Card, credential::TOKEN, host::RENEWED, ids::CardId};
 
-use crate::mask::Masker;
+use crate::{mask::Masker, mutex::lock};
 
 /// The system's own store of secrets. Its errors are shown to the user.
 pub trait Keyring: Send + Sync {
@@ -93,11 +93,11 @@ impl Vault {
     }
 
     fn contents(&self) -> MutexGuard<'_, Contents> {
-        self.contents.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.contents)
     }
 
     fn site_tokens(&self) -> MutexGuard<'_, BTreeMap<CardId, String>> {
-        self.site_tokens.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.site_tokens)
     }
 
     pub(crate) fn site_token(&self, site: CardId) -> Option<String> {

@@ -8,7 +8,7 @@ use std::{path::PathBuf, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    canvas::{Spec, Toolchain},
+    canvas::{Card, Spec, Toolchain},
     history::{Anchor, Keeping, LogHead, Retention},
     host::{Outcome, Stream},
     ids::{ArrowId, Name},
@@ -43,6 +43,12 @@ impl Hello {
 pub struct CardRef {
     pub workspace: Name,
     pub name: Name,
+}
+
+impl From<&Card> for CardRef {
+    fn from(card: &Card) -> Self {
+        Self { workspace: card.workspace.clone(), name: card.name.clone() }
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

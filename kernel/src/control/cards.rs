@@ -4,23 +4,20 @@ use std::{
     fs,
     net::{Ipv4Addr, TcpListener},
     os::unix::fs::PermissionsExt,
-    path::{Path, PathBuf},
     sync::Arc,
 };
 
 use policy::{decide::Party, edit};
 use wire::{
-    canvas::{Card, Spec},
+    canvas::Card,
     control::{CardRef, Connected, NewCard, Wish},
-    credential::TOKEN,
     host::{BUILTIN_PATH, THIRD_PARTY_PATH},
     ids::{CardId, Name},
     kind::Gift,
-    limits::SECRET_BYTES,
-    text,
     view::{CardView, Endpoint, Problem, State, Status},
 };
 
+use super::checks::{check_folder, check_paths_aside, check_secrets};
 use crate::{
     Shared, blocking,
     keeper::Order,
@@ -62,20 +59,9 @@ pub(super) async fn status(
     .await
 }
 
-/// A folder card stands for the real folder at its path, and never for what a link there points to.
-fn check_folder(path: &Path) -> Result<(), String> {
-    match path.canonicalize() {
-        Ok(real) if real == path && real.is_dir() => Ok(()),
-        Ok(_) => {
-            Err(format!("{} is no longer a folder: it was replaced by a link or a file", path.display()))
-        }
-        Err(error) => Err(format!("the folder {} was deleted or moved ({error})", path.display())),
-    }
-}
-
 pub(crate) async fn add(shared: Arc<Shared>, new: NewCard, origin: Origin) -> Result<CardView, String> {
     let NewCard { card, kind, spec, secrets, arrows, .. } = new;
-    check_paths(&spec, shared.home.path())?;
+    let spec = check_paths_aside(spec, &shared.home).await?;
     let secrets = check_secrets(&spec, secrets)?;
     let drafted = shared.router.with(move |router| {
         let mut card = router.draft(card, kind, spec)?;
@@ -102,58 +88,6 @@ pub(crate) async fn add(shared: Arc<Shared>, new: NewCard, origin: Origin) -> Re
         return Err(reason);
     }
     settled(&shared, id).await
-}
-
-/// Whether a card may have the paths that it names. `home` is Quiver's own folder.
-pub fn check_paths(spec: &Spec, home: &Path) -> Result<(), String> {
-    spec.folder.as_deref().map(check_folder).transpose()?;
-    let mut shared = spec.program.iter().flat_map(|program| &program.login).flat_map(|login| &login.files);
-    if let Some(file) = shared.find(|file| !wire::plan::is_inner(file)) {
-        return Err(format!("the login file {file:?} is not inside the card's home"));
-    }
-    let is_inside = |path: &&PathBuf| path.canonicalize().is_ok_and(|real| real.starts_with(home));
-    match spec.folder.iter().chain(spec.program.iter().flat_map(|program| &program.reads)).find(is_inside) {
-        Some(path) => Err(format!(
-            "{} is inside Quiver's own folder, which no card may see; keep it somewhere else",
-            path.display()
-        )),
-        None => Ok(()),
-    }
-}
-
-/// Pairs each of a card's secrets with its value, if that can be kept secret.
-pub fn check_secrets(spec: &Spec, values: Vec<String>) -> Result<Vec<(String, String)>, String> {
-    if spec.credential.is_some() {
-        let token = values.concat();
-        check_secret(TOKEN, &token)?;
-        return Ok(vec![(TOKEN.into(), token)]);
-    }
-    let Some(program) = &spec.program else { return Ok(Vec::new()) };
-    if values.len() != program.secrets.len() {
-        return Err("each secret needs one value".into());
-    }
-    let check = |(secret, value): (&wire::canvas::Secret, String)| {
-        let name = &secret.name;
-        check_secret(name, &value).map_err(|why| format!("{why}; use --env for a shorter value"))?;
-        if program.command.iter().chain(program.env.values()).any(|word| word.contains(&value)) {
-            return Err(format!(
-                "the value of {name} is also in the command or a variable, where others could read it; leave it out there"
-            ));
-        }
-        Ok((name.clone(), value))
-    };
-    program.secrets.iter().zip(values).map(check).collect()
-}
-
-pub(super) fn check_secret(name: &str, value: &str) -> Result<(), String> {
-    if name == TOKEN && value.contains(char::is_control) {
-        return Err("a token is one line of text; give it again".into());
-    }
-    if SECRET_BYTES.contains(&value.len()) && !value.contains('\0') {
-        return Ok(());
-    }
-    let (shortest, longest) = (SECRET_BYTES.start(), text::size(*SECRET_BYTES.end() as u64));
-    Err(format!("{name} must be {shortest} bytes to {longest} of text, so that it can be masked"))
 }
 
 /// A port below the range that outgoing connections use, so that it is likely to be free at every start.
@@ -275,7 +209,9 @@ pub(super) async fn connect(
 ) -> Result<Connected, String> {
     for name in [&from.name, &to] {
         let card = find(shared, CardRef { workspace: from.workspace.clone(), name: name.clone() }).await?;
-        card.spec.folder.as_deref().map(check_folder).transpose()?;
+        if let Some(folder) = card.spec.folder {
+            blocking(move || check_folder(&folder)).await?;
+        }
     }
     let (mut connected, effects) =
         shared.router.with(move |router| router.connect(&from, to, &wish, preview)).await?;

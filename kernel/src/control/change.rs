@@ -6,7 +6,7 @@ use bytes::Bytes;
 use policy::edit;
 use wire::{canvas::Spec, control::CardRef, view::CardView};
 
-use super::cards;
+use super::{cards, checks};
 use crate::{Shared, blocking};
 
 const KEPT_SECRETS: usize = 40;
@@ -18,7 +18,7 @@ pub(super) async fn change(
     spec: Spec,
     reason: String,
 ) -> Result<CardView, String> {
-    cards::check_paths(&spec, shared.home.path())?;
+    let spec = checks::check_paths_aside(spec, &shared.home).await?;
     let changed = shared.router.with(move |router| {
         let mut card = edit::find(&router.canvas, &card)?.card.clone();
         let Spec { program, package, previous, grants, settings, unfinished, .. } = spec;
@@ -52,7 +52,7 @@ pub(super) async fn secret(
     let is_programs = card.spec.program.iter().flat_map(|it| &it.secrets).any(|secret| secret.name == name);
     let (is_set, kept) = (is_programs || !value.is_empty(), &card.spec.kept_secrets);
     if is_set {
-        cards::check_secret(&name, &value)?;
+        checks::check_secret(&name, &value)?;
     }
     if !wire::plan::is_variable(&name.replace('-', "_"))
         || (is_set && !kept.contains(&name) && kept.len() >= KEPT_SECRETS)

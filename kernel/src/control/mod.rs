@@ -2,6 +2,7 @@
 
 pub(crate) mod cards;
 mod change;
+pub(crate) mod checks;
 pub(crate) mod litter;
 mod put;
 mod records;

@@ -21,8 +21,6 @@ use crate::{
     router::{Duty, Router},
 };
 
-const SIGKILL: i32 = 9;
-
 pub(super) fn record(
     router: &mut Router,
     card: CardId,
@@ -111,7 +109,7 @@ impl Session {
             self.send(Frame::with_descriptors(Response::Descriptors, descriptors)).await.is_ok();
         let status = loop {
             if !is_wanted {
-                child.signal(SIGKILL);
+                child.signal(rustix::process::Signal::KILL.as_raw());
             }
             tokio::select! {
                 status = child.exited() => break status,

@@ -9,8 +9,7 @@ use tokio::{sync::oneshot, time::timeout};
 use wire::{
     canvas::Card,
     grant,
-    host::{Channel, Down, Kept, Network, Start},
-    kind::Role,
+    host::{Channel, Down, Kept, Network},
     link::Frame,
     plan::Folder,
 };
@@ -89,10 +88,8 @@ impl Aides {
         shared.router.run(move |router| router.ledger.learn_secrets(id, known)).await;
         let certificates = blocking(move || Ok(certificates())).await?;
         let network = Network { certificates, kept: Kept(secrets.values.clone()), ..shared.network.clone() };
-        let start =
-            Start { name: card.name, memo: String::new(), setup: String::new(), token: None, network };
         let (near, far) = UnixStream::pair().map_err(|error| error.to_string())?;
-        let link = Link::open(post, Role::Net, start, secrets.clone()).await?;
+        let link = Link::open_net(post, card.name, network, secrets.clone()).await?;
         link.outbox.push(Frame::with_descriptors(Down::Give(Channel::Fetch), vec![far.into()]));
         shared.router.run(move |router| router.give_fetch(port, near.into())).await;
         self.fetcher = Some(Fetcher { link, serves: port, secrets });

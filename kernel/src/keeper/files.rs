@@ -5,7 +5,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use bytes::Bytes;
@@ -18,6 +18,7 @@ use wire::{
 };
 
 use super::Post;
+use crate::mutex::lock;
 
 const COMMAND: [&str; 3] = ["/run/quiver/bin/quiver", "internal", "files"];
 const LIMITS: Limits = Limits { memory_bytes: 1 << 30, processes: 32, open_files: 256 };
@@ -32,10 +33,6 @@ pub(crate) struct FileServer {
     /// With the last id.
     input: tokio::sync::Mutex<(pipe::Sender, u64)>,
     waiting: Waiting,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl FileServer {

@@ -11,8 +11,8 @@ use tokio::{
 };
 use wire::{
     ask::Ask,
-    host::{Down, Start, Up},
-    ids::CardId,
+    host::{Down, Network, Start, Up},
+    ids::{CardId, Name},
     kind::Role,
     link::{self, Descriptors, Reader, Writer},
 };
@@ -72,6 +72,17 @@ impl Link {
             }
         });
         Ok(Self { post: post.clone(), process, port, outbox, pump, ending: None, last_output })
+    }
+
+    /// Starts a net-host for the card of this name.
+    pub(super) async fn open_net(
+        post: &Post,
+        name: Name,
+        network: Network,
+        secrets: Arc<Secrets>,
+    ) -> Result<Self, String> {
+        let start = Start { name, memo: String::new(), setup: String::new(), token: None, network };
+        Self::open(post, Role::Net, start, secrets).await
     }
 
     pub(super) fn pause(&self, paused: bool) {

@@ -23,7 +23,7 @@ use std::{
 use aides::{Aides, Need};
 use backoff::Backoff;
 pub(crate) use cell::Cell;
-use policy::{decide::Party, plan::Standing};
+use policy::plan::Standing;
 use run::{Ending, Run};
 pub(crate) use shelf::{Stock, remove as remove_shelf};
 pub(crate) use tail::Tail;
@@ -34,7 +34,7 @@ use tokio::{
 use wire::{
     ids::CardId,
     kind::{Gift, Kind},
-    record::{Entry, KERNEL, Verdict},
+    record::Verdict,
     view::{Problem, State},
 };
 
@@ -185,8 +185,8 @@ impl Keeper {
         let (card, stderr) = (self.post.card, self.post.stderr.text());
         let report = self.post.shared.router.with(move |router| {
             if let Ending::NotStarted(reason) = &ending {
-                let entry = router.entry(Party::User, Party::Card(card), "card.start", Verdict::Deny);
-                router.ledger.note(Entry { from: KERNEL.into(), ..entry }.because(reason), &[]);
+                let entry = router.entry_from_kernel(card, "card.start", Verdict::Deny);
+                router.ledger.note(entry.because(reason), &[]);
             }
             // The hints are about programs, and a community card has none.
             let node = router.canvas.node(card).filter(|node| !node.is_guest());

@@ -20,9 +20,8 @@ use tokio::{
 use wire::{
     canvas::Card,
     credential::Front,
-    host::{Channel, Down, HeldSecret, Start},
+    host::{Channel, Down, HeldSecret},
     ids::Name,
-    kind::Role,
     link::Frame,
     plan::PROXY_PORT,
     site::Host,
@@ -237,16 +236,10 @@ impl Gate {
         network.secrets = self.held.clone();
         network.fronts = self.fronts.clone();
         if !self.fronts.is_empty() || self.held.iter().any(|secret| secret.service.tls) {
-            network.certificates = (self.post.shared.certificates)();
+            let read = self.post.shared.certificates;
+            network.certificates = crate::blocking(move || Ok(read())).await.unwrap_or_default();
         }
-        let start = Start {
-            name: self.name.clone(),
-            memo: String::new(),
-            setup: String::new(),
-            token: None,
-            network,
-        };
-        match Link::open(&self.post, Role::Net, start, self.secrets.clone()).await {
+        match Link::open_net(&self.post, self.name.clone(), network, self.secrets.clone()).await {
             Ok(host) => {
                 self.host = Some(host);
                 self.give(|_| true);

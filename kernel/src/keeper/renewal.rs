@@ -3,12 +3,7 @@
 use std::sync::Arc;
 
 use policy::decide::Party;
-use wire::{
-    host::RENEWED,
-    ids::CardId,
-    limits::SECRET_BYTES,
-    record::{Entry, KERNEL, Verdict},
-};
+use wire::{host::RENEWED, ids::CardId, limits::SECRET_BYTES, record::Verdict};
 
 use crate::{Shared, blocking, router::PortId};
 
@@ -33,8 +28,8 @@ pub(super) async fn keep(
             return Err("the card has no such secret to renew".into());
         }
         router.learn_secret(card, port, &key, copy);
-        let entry = router.entry(Party::Card(card), Party::User, "secret.renew", Verdict::Allow);
-        router.ledger.note(Entry { to: KERNEL.into(), ..entry }.because(key), &[]);
+        let entry = router.entry_to_kernel(Party::Card(card), "secret.renew", Verdict::Allow);
+        router.ledger.note(entry.because(key), &[]);
         Ok(())
     });
     checked.await?;

@@ -9,7 +9,6 @@ use std::{
 };
 
 use confine::{Child, Stdio};
-use policy::decide::Party;
 use tokio::{task::JoinHandle, time::timeout};
 use wire::{
     canvas::{Card, Package},
@@ -17,7 +16,8 @@ use wire::{
     kind::{Console, Gift, Runs},
     link::Frame,
     plan::{ENDPOINT_PORT, TOKEN_VARIABLE},
-    record::{Entry, KERNEL, Verdict},
+    record::{Entry, Verdict},
+    terminal::Size,
     text,
     view::State,
 };
@@ -120,10 +120,7 @@ impl Run {
         let recorded = post.shared.router.with(move |router| {
             let presence = router.presence(id)?;
             (presence.cell, presence.restart_owed, presence.activity) = (cell, false, None);
-            let entry = Entry {
-                from: KERNEL.into(),
-                ..router.entry(Party::User, Party::Card(id), "card.start", Verdict::Allow)
-            };
+            let entry = router.entry_from_kernel(id, "card.start", Verdict::Allow);
             let follows = Some(router.ledger.record(entry.clone(), &[])?);
             Ok(Entry { follows, ..entry })
         });
@@ -141,7 +138,10 @@ impl Run {
         if let Some(cell) = &self.cell {
             let (stdio, channel) = match console {
                 Console::Pipes => (Stdio::Pipes, Channel::Pipes),
-                Console::Terminal => (Stdio::Terminal { rows: 24, columns: 80 }, Channel::Terminal),
+                Console::Terminal => (
+                    Stdio::Terminal { rows: Size::FIRST.rows, columns: Size::FIRST.columns },
+                    Channel::Terminal,
+                ),
             };
             let (child, mut descriptors) = cell.run_program(stdio).await?;
             self.child = Some(child);

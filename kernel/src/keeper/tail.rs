@@ -2,7 +2,7 @@
 
 use std::{
     os::fd::OwnedFd,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 
@@ -12,7 +12,7 @@ use tokio::{
     sync::{Notify, watch},
 };
 
-use crate::vault::Secrets;
+use crate::{mutex::lock, vault::Secrets};
 
 const SHOWN_BYTES: usize = 4 << 10;
 /// More is kept than shown, so that a secret which starts before the shown part is still found whole.
@@ -25,7 +25,7 @@ pub(crate) struct Tail(Arc<Mutex<(Vec<u8>, Arc<Secrets>)>>);
 
 impl Tail {
     fn inner(&self) -> MutexGuard<'_, (Vec<u8>, Arc<Secrets>)> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     /// Forgets the last program's output.

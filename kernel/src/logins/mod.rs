@@ -10,7 +10,7 @@ use std::{
     io,
     mem::MaybeUninit,
     os::fd::OwnedFd,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -25,7 +25,7 @@ use wire::{
     record::{Entry, KERNEL, Verdict},
 };
 
-use crate::{blocking, router::Handle};
+use crate::{blocking, mutex::lock, router::Handle};
 
 /// After each change, so that a card that writes without end cannot flood the others or the log.
 const PAUSE: Duration = Duration::from_millis(100);
@@ -57,10 +57,6 @@ struct Copy {
 pub(crate) struct Share {
     logins: Logins,
     key: Mutex<Option<Key>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Logins {

@@ -1,4 +1,4 @@
-//! What the router knows about each running card, and what it tells their keepers and the user.
+//! What the router knows about each running card, and what it tells their keepers.
 
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
@@ -10,7 +10,6 @@ use policy::{
     Node,
     decide::Party,
     plan::{self, Surroundings},
-    reach,
 };
 use tokio::{
     sync::{mpsc, watch},
@@ -21,14 +20,14 @@ use wire::{
     canvas::Card,
     control::CardRef,
     host::Down,
-    ids::{CardId, Name},
-    kind::{Gift, Role, Runs},
+    ids::CardId,
+    kind::{Gift, Runs},
     plan::Plan,
     record::{Entry, KERNEL, Verdict},
     site::{Host, Rule},
     text,
     time::Time,
-    view::{Activity, AgentStatus, CardView, Place, Problem, Software, State, Status},
+    view::{Activity, AgentStatus, Place, Problem, Software, State},
 };
 
 use super::{Duty, Effects, PortId, Router, delegation::Recent};
@@ -59,10 +58,10 @@ pub(crate) struct Presence {
     pub(crate) host_pids: BTreeSet<u32>,
     pub(crate) activity: Option<Activity>,
     pub(crate) revision: u64,
-    server: Option<Software>,
+    pub(super) server: Option<Software>,
     pub(super) count: super::usage::Count,
     pub(super) told: super::deeds::Told,
-    place: Option<Place>,
+    pub(super) place: Option<Place>,
     pub(super) port: Option<PortId>,
     /// The names and fingerprints of the tool list that it last offered.
     pub(crate) offered: Option<BTreeSet<(String, String)>>,
@@ -73,8 +72,8 @@ pub(crate) struct Presence {
     pub(super) listens: Vec<CardId>,
     pub(super) edits: Recent,
     pub(super) prompts: Recent,
-    face: Option<String>,
-    remarks: VecDeque<String>,
+    pub(super) face: Option<String>,
+    pub(super) remarks: VecDeque<String>,
     keeper: Option<mpsc::UnboundedSender<Order>>,
     plugin: Option<AbortHandle>,
 }
@@ -298,90 +297,5 @@ impl Router {
         let signers = sites.filter(|site| site.spec.credential.is_some()).cloned().collect();
         let sockets = policy::outside::sockets(&self.canvas, node, now);
         Ok(Due { card: node.card.clone(), sockets, memo, plan, loopbacks, shelf, signers })
-    }
-
-    /// The status, with each card's sandbox for the caller to measure.
-    pub(crate) fn status(&self, workspace: Option<&Name>) -> (Status, Vec<Weak<Cell>>) {
-        let is_shown = |name: &Name| workspace.is_none_or(|shown| shown == name);
-        let nodes = self.canvas.nodes().filter(|node| is_shown(&node.card.workspace));
-        let (cards, cells) = nodes
-            .filter_map(|node| Some((self.card_view(node)?, self.cards.get(&node.card.id)?.cell.clone())))
-            .unzip();
-        let arrows = self.canvas.arrows().filter_map(|arrow| reach::arrow_view(&self.canvas, arrow));
-        let status = Status {
-            pid: std::process::id(),
-            version: env!("CARGO_PKG_VERSION").into(),
-            home: self.shared.home.path().into(),
-            vault: String::new(),
-            records: self.ledger.log.head().seq,
-            trouble: self.ledger.trouble().cloned(),
-            approvals: self.questions.len(),
-            workspaces: self.canvas.workspaces().cloned().collect(),
-            toolchains: self.canvas.toolchains().cloned().collect(),
-            cards,
-            arrows: arrows.filter(|arrow| is_shown(&arrow.workspace)).collect(),
-        };
-        (status, cells)
-    }
-
-    pub(crate) fn card_view(&self, node: &Node) -> Option<CardView> {
-        let Card { id, workspace, name, kind, spec } = &node.card;
-        let presence = self.cards.get(id)?;
-        let (cell, program) = (presence.cell.upgrade(), spec.program.as_ref());
-        let unlisted = policy::tools::unlisted_remark(&self.canvas, node, Time::now());
-        Some(CardView {
-            id: *id,
-            name: name.clone(),
-            workspace: workspace.clone(),
-            kind: kind.clone(),
-            state: *presence.state.borrow(),
-            problem: presence.problem.clone(),
-            restarts: presence.restarts,
-            restart_owed: presence.restart_owed,
-            unconfined: node.is_unconfined() || node.runs_outside(),
-            confinement: match node.kind.runs {
-                Runs::Host { role: Role::Card, .. } => {
-                    (!presence.host_pids.is_empty()).then(confine::card_confinement)
-                }
-                _ => cell.as_ref().map(|cell| cell.sandbox.confinement().clone()),
-            },
-            usage: None,
-            pid: cell.map(|cell| cell.sandbox.pid()),
-            host_pids: presence.host_pids.iter().copied().collect(),
-            ports: Vec::new(),
-            command: program.map(|program| program.command.clone()).unwrap_or_default(),
-            secrets: program
-                .iter()
-                .flat_map(|program| &program.secrets)
-                .map(|secret| secret.name.clone())
-                .chain(spec.kept_secrets.iter().cloned())
-                .collect(),
-            path: spec.folder.clone(),
-            hosts: spec.hosts.clone(),
-            credential: spec.credential.clone(),
-            muted: node.muted.clone(),
-            tools: node.tools.iter().map(|entry| entry.public_name.clone()).collect(),
-            stderr: presence.stderr.text(),
-            remarks: presence.remarks.iter().cloned().chain(unlisted).collect(),
-            settings: spec.settings.clone(),
-            activity: presence.activity.clone(),
-            place: presence.place,
-            revision: presence.revision,
-            server: presence.server.clone(),
-            held: self.held(*id),
-            temporary: spec.temporary,
-            package: spec.package.clone(),
-            previous_version: spec
-                .previous
-                .as_ref()
-                .and_then(|it| Some(it.package.as_ref()?.version.clone())),
-            grants: spec.grants.iter().cloned().collect(),
-            face: presence.face.clone(),
-            maker: spec.maker.and_then(|maker| self.canvas.node(maker)).map(|maker| maker.name().clone()),
-            canvas_mode: spec.canvas_mode,
-            paused: spec.paused,
-            unfinished: spec.unfinished.clone(),
-            guarded: spec.guarded.clone(),
-        })
     }
 }

@@ -6,7 +6,7 @@ use policy::decide::Party;
 use wire::{
     host::Deed,
     ids::CardId,
-    record::{Entry, KERNEL, Verdict},
+    record::{Entry, Verdict},
 };
 
 use super::Router;
@@ -32,10 +32,7 @@ impl Router {
         let (_, count) = presence.told.0.get_or_insert_with(|| (Instant::now(), 0));
         *count = count.saturating_add(1);
         let count = *count;
-        let entry = |op| Entry {
-            to: KERNEL.into(),
-            ..self.entry(Party::Card(card), Party::User, op, Verdict::Allow)
-        };
+        let entry = |op| self.entry_to_kernel(Party::Card(card), op, Verdict::Allow);
         if count <= RATE.0 {
             let entry = Entry { tool, reason: failed.then(|| "it failed".into()), ..entry(deed.op()) };
             self.ledger.note(entry, text);

@@ -10,11 +10,11 @@ use policy::{
 };
 use wire::{
     ask::{Denial, Made, Survey, Wanted},
-    canvas::{Arrow, Card, Change, Spec},
+    canvas::{Arrow, Card, Change},
     control::{CardRef, Wish},
     ids::{ArrowId, CardId, Name},
     limits,
-    record::{Entry, KERNEL, Verdict},
+    record::Verdict,
     time::Time,
 };
 
@@ -42,7 +42,7 @@ impl Recent {
 }
 
 impl Router {
-    fn lead(&self, id: CardId) -> Result<&Node, String> {
+    pub(super) fn lead(&self, id: CardId) -> Result<&Node, String> {
         self.canvas.node(id).ok_or_else(|| "the card was removed".into())
     }
 
@@ -73,26 +73,8 @@ impl Router {
     }
 
     pub(crate) fn record_refusal(&mut self, lead: CardId, op: &str, reason: &str) {
-        let entry = self.entry(Party::Card(lead), Party::User, op, Verdict::Deny);
-        self.ledger.note(Entry { to: KERNEL.into(), ..entry }.because(reason), &[]);
-    }
-
-    /// The copies that a community card spawned follow its updates, and lose the permissions that it loses.
-    pub(crate) fn align_copies(&mut self, maker: CardId, spec: &Spec) -> Result<Effects, String> {
-        let lead = self.lead(maker)?;
-        let copies = delegate::team(&self.canvas, lead).filter(|node| lead.is_guest() && node.is_guest());
-        let mut effects = Effects::default();
-        for before in copies.map(|node| node.card.clone()).collect::<Vec<_>>() {
-            let mut copy = before.clone();
-            if copy.spec.package != spec.package {
-                (copy.spec.package, copy.spec.grants) = (spec.package.clone(), spec.grants.clone());
-            }
-            copy.spec.grants.retain(|grant| spec.grants.contains(grant));
-            if copy != before {
-                effects.add(self.change_card(copy, "the card that spawned it was changed")?);
-            }
-        }
-        Ok(effects)
+        let entry = self.entry_to_kernel(Party::Card(lead), op, Verdict::Deny);
+        self.ledger.note(entry.because(reason), &[]);
     }
 
     /// Checks that the card may have one more, and gives that a free name.
@@ -261,9 +243,7 @@ impl Router {
     pub(crate) fn removable_by(&mut self, lead: CardId, name: Name) -> Result<Vec<CardRef>, String> {
         self.attempt(lead, "card.remove", |router| {
             let going = delegate::remove(&router.canvas, router.lead(lead)?, router.beside(lead, &name)?)?;
-            let named =
-                |node: &Node| CardRef { workspace: node.card.workspace.clone(), name: node.name().clone() };
-            Ok(going.into_iter().map(named).collect())
+            Ok(going.into_iter().map(|node| CardRef::from(&node.card)).collect())
         })
     }
 
@@ -283,8 +263,7 @@ impl Router {
     }
 
     fn record_ask(&mut self, lead: CardId, op: &str, content: &str) -> Result<(), String> {
-        let entry =
-            Entry { to: KERNEL.into(), ..self.entry(Party::Card(lead), Party::User, op, Verdict::Allow) };
+        let entry = self.entry_to_kernel(Party::Card(lead), op, Verdict::Allow);
         self.ledger.record(entry, content.as_bytes()).map(drop)
     }
 
@@ -292,16 +271,11 @@ impl Router {
     pub(super) fn settle_derived(&mut self) -> Effects {
         let mut effects = Effects::default();
         while let Some((arrow, change)) = delegate::next_loss(&self.canvas) {
-            let (id, op) = (
-                arrow.id,
-                if matches!(change, Change::PutArrow(_)) { "arrow.change" } else { "arrow.remove" },
-            );
-            let entry = |op| Entry { from: KERNEL.into(), ..self.arrow_entry(arrow, op) };
+            let (id, entry) = (arrow.id, |op| self.kernel_arrow_entry(arrow, op));
             let removal = entry("arrow.remove").because("the arrow that it was derived from is gone");
-            let entry = if op == "arrow.remove" {
-                removal.clone()
-            } else {
-                entry(op).because("its source was narrowed")
+            let entry = match change {
+                Change::PutArrow(_) => entry("arrow.change").because("its source was narrowed"),
+                _ => removal.clone(),
             };
             // A removal works without the log, and a narrowing does not.
             match self.apply(entry, change).or_else(|_| self.apply(removal, Change::RemoveArrow(id))) {
@@ -310,56 +284,5 @@ impl Router {
             }
         }
         effects
-    }
-
-    pub(crate) fn set_canvas_mode(&mut self, card: &CardRef, on: bool) -> Result<Effects, String> {
-        let node = edit::find(&self.canvas, card)?;
-        if !node.takes(wire::kind::Gift::Tools) {
-            return Err(format!(
-                "{} is a {} card, and only agents have canvas mode",
-                card.name, node.card.kind
-            ));
-        }
-        // Otherwise it could go on through a helper that it has put in canvas mode.
-        let team = delegate::team(&self.canvas, node).filter(|helper| !on && helper.card.spec.canvas_mode);
-        let cards: Vec<_> = [node].into_iter().chain(team).map(|node| node.card.clone()).collect();
-        let (mut effects, words) =
-            (Effects::default(), if on { "canvas mode is on" } else { "canvas mode is off" });
-        for mut card in cards {
-            effects.say(format!("{}: {words}", card.name));
-            if std::mem::replace(&mut card.spec.canvas_mode, on) != on {
-                effects.add(self.change_card(card, words)?);
-            }
-        }
-        Ok(effects)
-    }
-
-    pub(crate) fn pause(
-        &mut self,
-        workspace: Name,
-        only: Option<Name>,
-        paused: bool,
-    ) -> Result<Effects, String> {
-        edit::check_workspace(&self.canvas, &workspace)?;
-        let lead = only
-            .map(|name| edit::find(&self.canvas, &CardRef { workspace: workspace.clone(), name }))
-            .transpose()?;
-        let nodes: Vec<_> = match lead {
-            Some(lead) => [lead].into_iter().chain(delegate::team(&self.canvas, lead)).collect(),
-            None => self.canvas.nodes_in(&workspace).filter(|node| !node.card.spec.temporary).collect(),
-        };
-        let acts =
-            |node: &&Node| (node.is_process() || node.is_unconfined()) && node.card.spec.paused != paused;
-        let cards: Vec<_> = nodes.into_iter().filter(acts).map(|node| node.card.clone()).collect();
-        let (mut effects, word) = (Effects::default(), if paused { "paused" } else { "resumed" });
-        if cards.is_empty() {
-            effects.say(format!("there is nothing to be {word}"));
-        }
-        for mut card in cards {
-            card.spec.paused = paused;
-            effects.say(format!("{word} {}", card.name));
-            effects.add(self.change_card(card, word)?);
-        }
-        Ok(effects)
     }
 }

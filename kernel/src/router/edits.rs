@@ -1,9 +1,8 @@
 //! Changes of authority: recorded, applied, and then enforced on all that is already running.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::collections::BTreeSet;
 
 use policy::{Canvas, decide::Party, delegate, edit, reach};
-use tokio::sync::oneshot;
 use wire::{
     ask::Wanted,
     canvas::{Arrow, Card, Change, Spec, Toolchain},
@@ -14,57 +13,8 @@ use wire::{
     time::Time,
 };
 
-use super::Router;
-use crate::{keeper::Order, outbox::Outbox, tombstones};
-
-/// How long a host has to confirm that it closed a tunnel, before it is killed.
-const HOST_PATIENCE: Duration = Duration::from_secs(2);
-
-/// What must still happen before a change may be acknowledged. It goes on whether or not anyone waits.
-#[derive(Default)]
-pub(crate) struct Effects {
-    waits: Vec<oneshot::Receiver<()>>,
-    said: Vec<String>,
-}
-
-impl Effects {
-    /// The change is not in force until the returned value has been dropped.
-    pub(crate) fn ticket(&mut self) -> oneshot::Sender<()> {
-        let (ticket, wait) = oneshot::channel();
-        self.waits.push(wait);
-        ticket
-    }
-
-    /// The same, for something that a host must confirm. One that does not loses its link.
-    pub(super) fn await_or_close(&mut self, outbox: &Outbox) -> oneshot::Sender<()> {
-        let ((ticket, mut confirmed), outer, outbox) = (oneshot::channel(), self.ticket(), outbox.clone());
-        tokio::spawn(async move {
-            if tokio::time::timeout(HOST_PATIENCE, &mut confirmed).await.is_err() {
-                outbox.close();
-                let _ = confirmed.await;
-            }
-            drop(outer);
-        });
-        ticket
-    }
-
-    pub(crate) fn say(&mut self, sentence: impl Into<String>) {
-        self.said.push(sentence.into());
-    }
-
-    pub(crate) fn add(&mut self, more: Self) {
-        self.waits.extend(more.waits);
-        self.said.extend(more.said);
-    }
-
-    /// Waits until the change is in force, and returns what to tell the user.
-    pub(crate) async fn settled(self) -> Vec<String> {
-        for wait in self.waits {
-            let _ = wait.await;
-        }
-        self.said
-    }
-}
+use super::{Effects, Router};
+use crate::{keeper::Order, tombstones};
 
 /// The cards that must hear of some changes, by what may differ for them.
 #[derive(Default)]
@@ -192,7 +142,7 @@ impl Router {
                 (Party::Card(lead), Some((lead, wanted)))
             }
         };
-        let named = CardRef { workspace: card.workspace.clone(), name: card.name.clone() };
+        let named = CardRef::from(&card);
         if !self.canvas.workspaces().any(|name| *name == card.workspace) {
             self.add_workspace(card.workspace.clone())?;
         }
@@ -319,7 +269,7 @@ impl Router {
             if self.canvas.arrow(arrow.id).is_none() {
                 continue;
             }
-            let entry = Entry { from: KERNEL.into(), ..self.arrow_entry(&arrow, "arrow.expire") };
+            let entry = self.kernel_arrow_entry(&arrow, "arrow.expire");
             let _ = self.commit(entry, Change::RemoveArrow(arrow.id));
         }
         self.expiry.send_replace(self.canvas.arrows().filter_map(|arrow| arrow.terms.until).min());
@@ -330,6 +280,11 @@ impl Router {
     /// `to` is the card that gains, and `about` the one that gives.
     pub(super) fn arrow_entry(&self, arrow: &Arrow, op: &str) -> Entry {
         self.arrow_entry_by(Party::User, arrow, op)
+    }
+
+    /// For a change that nobody asked for, such as an expiry.
+    pub(super) fn kernel_arrow_entry(&self, arrow: &Arrow, op: &str) -> Entry {
+        Entry { from: KERNEL.into(), ..self.arrow_entry(arrow, op) }
     }
 
     pub(super) fn arrow_entry_by(&self, by: Party, arrow: &Arrow, op: &str) -> Entry {

@@ -155,8 +155,12 @@ impl Router {
         }
     }
 
-    pub(crate) fn tell_uses(&mut self, asker: Asker, agent: CardId, uses: String) -> Result<(), Failure> {
-        let mut uses: Vec<Use> = serde_json::from_str(&uses).map_err(|error| error.to_string())?;
+    pub(crate) fn tell_uses(
+        &mut self,
+        asker: Asker,
+        agent: CardId,
+        mut uses: Vec<Use>,
+    ) -> Result<(), Failure> {
         policy::usage::fill_costs(&mut uses, &self.books.prices);
         let permit = self.may_learn((asker.card, agent), "usage.read", |_| Some(grant::USAGE_READ))?;
         self.hand_over(permit, asker, "usage.read", json(&uses)?.into())

@@ -4,6 +4,7 @@
 //! party's words to reach another; everything else that a host is sent is the kernel's own.
 
 mod aides;
+mod answers;
 mod approvals;
 mod batches;
 mod calls;
@@ -11,6 +12,7 @@ mod cards;
 mod deeds;
 mod delegation;
 mod edits;
+mod effects;
 mod guests;
 mod mutes;
 mod pins;
@@ -18,6 +20,8 @@ mod recovery;
 mod requests;
 mod servers;
 mod sockets;
+mod status;
+mod teams;
 mod tunnels;
 mod usage;
 
@@ -28,7 +32,8 @@ use std::{
 
 pub(crate) use aides::FileWish;
 pub(crate) use cards::{Due, Presence};
-pub(crate) use edits::{Effects, Origin};
+pub(crate) use edits::Origin;
+pub(crate) use effects::Effects;
 use kameo::{
     Actor,
     actor::{ActorRef, PreparedActor},
@@ -187,7 +192,7 @@ impl Router {
                 // A host chooses this word, so it is kept from looking like anything but an operation.
                 let op: String =
                     op.chars().filter(|c| c.is_ascii_lowercase() || "._/".contains(*c)).take(32).collect();
-                let entry = Entry { to: KERNEL.into(), ..self.entry(owner, Party::User, &op, Verdict::Deny) };
+                let entry = self.entry_to_kernel(owner, &op, Verdict::Deny);
                 self.ledger.note(entry.because(reason), &[]);
             }
             _ => tracing::warn!("{owner:?} sent a message that is not its to send"),
@@ -236,6 +241,14 @@ impl Router {
         let name = |party| node(party).map_or(USER, |node| node.name().as_str());
         let workspace = node(from).or(node(to)).map(|node| node.card.workspace.clone());
         Entry { workspace, ..Entry::new(name(from), name(to), op, verdict) }
+    }
+
+    pub(crate) fn entry_to_kernel(&self, from: Party, op: &str, verdict: Verdict) -> Entry {
+        Entry { to: KERNEL.into(), ..self.entry(from, Party::User, op, verdict) }
+    }
+
+    pub(crate) fn entry_from_kernel(&self, to: CardId, op: &str, verdict: Verdict) -> Entry {
+        Entry { from: KERNEL.into(), ..self.entry(Party::User, Party::Card(to), op, verdict) }
     }
 
     fn mark_changed(&self) {

@@ -50,13 +50,14 @@ impl Router {
             match change {
                 Change::RemoveArrow(id) => {
                     let Some(arrow) = self.canvas.arrow(id) else { continue };
-                    let entry = Entry { from: KERNEL.into(), ..self.arrow_entry(arrow, "arrow.remove") };
+                    let entry = self.kernel_arrow_entry(arrow, "arrow.remove");
                     let why = format!("done at {time}, when the log could not be written");
                     let _ = self.commit(entry.because(why), change);
                 }
                 Change::RemoveCard(id) => {
-                    let Some(card) = self.canvas.node(id).map(|node| &node.card) else { continue };
-                    let card = CardRef { workspace: card.workspace.clone(), name: card.name.clone() };
+                    let Some(card) = self.canvas.node(id).map(|node| CardRef::from(&node.card)) else {
+                        continue;
+                    };
                     let _ = self.remove_card(&card, Party::User);
                 }
                 _ => {}
@@ -92,7 +93,7 @@ impl Router {
                 (terms != arrow.terms).then(|| Arrow { terms, ..arrow.clone() })
             };
             for arrow in self.canvas.arrows().filter_map(moved).collect::<Vec<_>>() {
-                let entry = |op| Entry { from: KERNEL.into(), ..self.arrow_entry(&arrow, op) }.because(&why);
+                let entry = |op| self.kernel_arrow_entry(&arrow, op).because(&why);
                 let (change, removal, id) = (entry("arrow.change"), entry("arrow.remove"), arrow.id);
                 // A removal works without the log, and a change does not.
                 if self.apply(change, Change::PutArrow(arrow)).is_err() {

@@ -9,7 +9,7 @@ mod transcripts;
 
 use std::{
     path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -27,7 +27,7 @@ use wire::{
     time::Time,
 };
 
-use crate::{Shared, blocking, vault::Secrets};
+use crate::{Shared, blocking, mutex::lock, vault::Secrets};
 
 /// A file system that does not answer holds nothing up for longer.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -80,10 +80,6 @@ struct Watch {
     listing: Arc<Listing>,
     gap: Option<String>,
     archive: Arc<Mutex<Archive>>,
-}
-
-fn lock<T>(value: &Mutex<T>) -> MutexGuard<'_, T> {
-    value.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 async fn patiently<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> Result<T, String> {
