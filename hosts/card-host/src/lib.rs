@@ -2,6 +2,7 @@
 //!
 //! One thread carries messages between the kernel, the protocol, the engine and the pages that show the card.
 
+mod encoding;
 mod engine;
 pub mod files;
 pub mod manifest;

@@ -26,6 +26,7 @@ use super::{
     Failure, Fault, Outcome,
     paths::{TRASH, is_protected, join},
 };
+use crate::encoding::{from_base64, whole_text};
 
 const FILE_BYTES: u64 = 10 << 20;
 const ENTRIES: usize = 5000;
@@ -161,10 +162,8 @@ impl Folder {
             Some("base64") => ("base64", BASE64_STANDARD.encode(bytes)),
             _ => (
                 "utf8",
-                String::from_utf8_lossy(
-                    &bytes[..if truncated { super::whole_text(&bytes) } else { bytes.len() }],
-                )
-                .into(),
+                String::from_utf8_lossy(&bytes[..if truncated { whole_text(&bytes) } else { bytes.len() }])
+                    .into(),
             ),
         };
         Ok(json!({"data": data, "encoding": encoding, "size": metadata.len(), "truncated": truncated}))
@@ -177,7 +176,7 @@ impl Folder {
         let data = params["data"].as_str().unwrap_or_default();
         let bytes = match params["encoding"].as_str() {
             Some("base64") => {
-                super::from_base64(data).ok_or_else(|| Fault::Invalid.because("the data is not base64"))?
+                from_base64(data).ok_or_else(|| Fault::Invalid.because("the data is not base64"))?
             }
             _ => data.into(),
         };

@@ -110,10 +110,6 @@ pub(super) fn merge(entries: &[Permission]) -> Vec<Permission> {
 pub struct HostPattern(Rule);
 
 impl HostPattern {
-    pub fn covers(&self, host: &str, port: u16) -> bool {
-        host.parse().is_ok_and(|host: Host| self.0.covers(&host, port))
-    }
-
     /// The line of a site card that gives just this.
     pub fn rule(&self) -> Rule {
         self.0.clone()

@@ -67,7 +67,7 @@ impl Setting {
     }
 
     /// The longest text that it takes, in UTF-16 units.
-    pub fn longest(&self) -> usize {
+    fn longest(&self) -> usize {
         self.max_length.unwrap_or(if self.r#type == SettingType::Text { 20_000 } else { 2000 })
     }
 

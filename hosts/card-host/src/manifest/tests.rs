@@ -123,10 +123,11 @@ fn repeated_permissions_merge_and_imply() {
 
 #[test]
 fn a_host_pattern_is_a_public_name_and_one_port() {
-    let below: HostPattern = "*.example.org".parse().unwrap();
-    assert!(below.covers("a.b.EXAMPLE.org.", 443));
-    assert!(!below.covers("example.org", 443) && !below.covers("a.example.org", 80));
-    assert!(!below.covers("badexample.org", 443));
+    let below = "*.example.org".parse::<HostPattern>().unwrap().rule();
+    let covers = |host: &str, port| below.covers(&host.parse().unwrap(), port);
+    assert!(covers("a.b.EXAMPLE.org.", 443));
+    assert!(!covers("example.org", 443) && !covers("a.example.org", 80));
+    assert!(!covers("badexample.org", 443));
     let refused =
         "localhost a.localhost 10.0.0.1 [::1]:80 a.1 A.org a.org. https://a.org a.org:0 a.org:+1 * u@a.org";
     for text in refused.split(' ') {

@@ -230,14 +230,11 @@ impl Protocol {
         infos.collect()
     }
 
+    /// With an `agentId`, only that one.
     pub(super) fn list_agents(&mut self, request: &Request) -> Answer {
         self.agents.early.push((request.id, request.params["agentId"].as_str().map(Into::into)));
         self.answer_early();
         Ok(Reply::Later)
-    }
-
-    pub(super) fn get_agent(&mut self, request: &Request) -> Answer {
-        self.list_agents(request)
     }
 
     fn answer_early(&mut self) {

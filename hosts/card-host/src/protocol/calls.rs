@@ -121,7 +121,7 @@ impl Protocol {
 
     pub(super) fn on_cancel(&mut self, id: CallId) {
         self.calls.held.retain(|call| call.id != id);
-        self.host.readers.retain(|(reader, _)| *reader != id);
+        self.console.readers.retain(|(reader, _)| *reader != id);
         if self.calls.given.remove(&id).is_some_and(|given| given.input.is_none()) {
             self.event("tools.cancel", json!({"callId": id.to_string()}));
         }

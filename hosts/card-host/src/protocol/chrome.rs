@@ -1,24 +1,17 @@
-//! What a card's frame shows around it, and spawning.
+//! What a card's frame shows around it.
 
 use serde_json::{Value, json};
-use wire::{
-    ask::{Ask, Made, Wanted},
-    canvas::Card,
-    host::Up,
-    text::{clip, is_invisible},
-};
+use wire::{canvas::Card, host::Up, text::clip};
 
 use super::{
     Protocol,
-    envelope::{Request, too_large},
-    error::{Answer, Code, Reply, result},
+    envelope::Request,
+    error::{Answer, Reply},
     host::Memo,
-    kernel::parse,
 };
 
 const LACKS: usize = 16;
 const TROUBLE_BYTES: usize = 600;
-const INIT_BYTES: usize = 60 << 10;
 
 /// The JSON of `Up::Face`.
 pub(super) struct Chrome(Value);
@@ -121,34 +114,5 @@ impl Protocol {
 
     pub(super) fn set_trouble(&mut self, trouble: Option<&str>) {
         let _ = self.set_part("trouble", json!(trouble.map(|trouble| clip(trouble, TROUBLE_BYTES))));
-    }
-
-    pub(super) fn spawn(&mut self, request: &Request) -> Answer {
-        let (kind, title) = (request.text("kind"), request.text("title"));
-        let is_own = kind == "self";
-        let words =
-            title.split(|c: char| !c.is_alphanumeric() || is_invisible(c)).filter(|word| !word.is_empty());
-        let stem: String = words.collect::<Vec<_>>().join("-").chars().take(40).collect();
-        let mut wanted = Wanted {
-            kind: if is_own { self.card.kind.clone() } else { kind.into() },
-            name: stem.parse().ok().or_else(|| is_own.then(|| self.card.name.clone())),
-            apart: request.params["connect"] == false,
-            ..Wanted::default()
-        };
-        if is_own {
-            wanted.options.insert("title".into(), title.into());
-            match request.params.get("init").map(|_| request.raw("init")) {
-                Some(init) if init.len() > INIT_BYTES => {
-                    return Err(too_large("new card's `init`", INIT_BYTES));
-                }
-                init => wanted.options.extend(init.map(|init| ("init".into(), init.into()))),
-            }
-        }
-        self.ask_for(request.id, Ask::Spawn(wanted), "", |_, made| {
-            let id = parse::<Made>(&made)?
-                .id
-                .ok_or(Code::Unavailable.because("Only the user can add that card."))?;
-            result(json!({"cardId": id.0.to_string()}))
-        })
     }
 }

@@ -1,22 +1,20 @@
-//! The handshake and its context, the console, and the ping.
+//! The handshake and its context, and the ping.
 
-use std::{collections::VecDeque, time::Duration};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use wire::{grant, host::Up, ids::CallId, text::clip, time::Time};
+use wire::{grant, host::Up, time::Time};
 
 use super::{
     Protocol,
-    calls::Incoming,
     envelope::{self, Request},
     error::{Answer, Code, Reply, result},
+    limits::limits,
     methods::{EVENTS, METHODS},
 };
 use crate::manifest::APP_VERSION;
 
-const CONSOLE_LINES: usize = 200;
-const LINE_BYTES: usize = 8000;
 const UNRESPONSIVE: Duration = Duration::from_secs(15);
 const SILENT: &str = "The card has stopped answering.";
 
@@ -29,10 +27,6 @@ pub(super) struct Host {
     is_announced: bool,
     /// The tools that the card has switched off.
     pub(super) hidden: Vec<String>,
-    console: VecDeque<Value>,
-    last_line: u64,
-    /// The user's calls that wait for a line after this one.
-    pub(super) readers: Vec<(CallId, u64)>,
     last_ping: u64,
     pong_due: Option<Time>,
 }
@@ -164,35 +158,6 @@ impl Protocol {
         )
     }
 
-    pub(super) fn log(&mut self, request: &Request) -> Answer {
-        self.write_console(request.text("level"), request.text("message"));
-        Ok(Reply::Done)
-    }
-
-    pub(super) fn write_console(&mut self, level: &str, text: &str) {
-        let Host { console, last_line, .. } = &mut self.host;
-        *last_line += 1;
-        console.push_back(json!({"seq": last_line, "level": level, "text": clip(text, LINE_BYTES)}));
-        console.drain(..console.len().saturating_sub(CONSOLE_LINES));
-        self.read_console();
-    }
-
-    pub(super) fn on_user_console(&mut self, call: &Incoming) {
-        let after = serde_json::from_slice::<Value>(&call.arguments).ok().and_then(|it| it["after"].as_u64());
-        // A number from the future is from before a restart.
-        self.host.readers.push((call.id, after.filter(|after| *after <= self.host.last_line).unwrap_or(0)));
-        self.read_console();
-    }
-
-    fn read_console(&mut self) {
-        let last = self.host.last_line;
-        for (id, after) in self.host.readers.extract_if(.., |(_, after)| *after < last).collect::<Vec<_>>() {
-            let lines: Vec<_> =
-                self.host.console.iter().filter(|line| line["seq"].as_u64() > Some(after)).collect();
-            self.reply(id, Ok(json!(lines).to_string()));
-        }
-    }
-
     /// Only when the card comes into view or has missed a deadline, so that an idle one sleeps.
     pub(super) fn ping(&mut self) {
         if self.host.is_connected && self.host.pong_due.is_none() {
@@ -215,58 +180,4 @@ impl Protocol {
             self.set_trouble(Some(SILENT));
         }
     }
-}
-
-/// The protocol's table of limits, which cards may read. Those of frames have no meaning here.
-fn limits() -> Value {
-    const KIB: u64 = 1 << 10;
-    const MIB: u64 = 1 << 20;
-    let by_value: &[(u64, &str)] = &[
-        (2, "frameMountsPerFrame"),
-        (4, "netStreams spawnsPerInstance"),
-        (5, "netRedirects"),
-        (6, "netConcurrent promptsPerMinute"),
-        (8, "backgroundFrames"),
-        (12, "menuItems"),
-        (16, "portsPerDirection schemaDepth"),
-        (20, "pathDepth fsWatchers portMessagesPerSecond"),
-        (24, "liveFrames"),
-        (32, "toolsPerPackage permissionHosts"),
-        (40, "settings"),
-        (50, "logLinesPerSecond"),
-        (64, "inFlightRequests valueDepth"),
-        (80, "statusChars"),
-        (100, "outputFlushMs"),
-        (120, "netPerMinute titleChars chromeUpdatesPerMinute"),
-        (160, "overviewChars"),
-        (200, "requestsPerSecond"),
-        (240, "pathChars"),
-        (256, "storageKeyChars schemaEnumOptions"),
-        (280, "toastChars"),
-        (400, "requestBurst"),
-        (500, "schemaNodes screenLines resizeIntervalMs"),
-        (1000, "clipboardIntervalMs confirmChars suspendGraceMs"),
-        (2000, "toastIntervalMs logLineChars"),
-        (5000, "files fsListEntries focusIntervalMs heartbeatMs"),
-        (10_000, "storageKeys attentionIntervalMs readyTimeoutMs"),
-        (15_000, "unresponsiveMs"),
-        (20_000, "promptChars terminalWriteChars"),
-        (30_000, "netTimeoutMs toolTimeoutMs portRequestTimeoutMs frameTokenTtlMs"),
-        (60_000, "hiddenSuspendMs"),
-        (120_000, "netMaxTimeoutMs terminalRunTimeoutMs toolMaxTimeoutMs"),
-        (200_000, "valueNodes"),
-        (4 * KIB, "schemaConstBytes"),
-        (16 * KIB, "schemaEnumBytes"),
-        (64 * KIB, "outputFlushBytes"),
-        (128 * KIB, "iconBytes"),
-        (256 * KIB, "manifestBytes retainedValueBytes"),
-        (MIB, "messageBytes storageValueBytes toolResultBytes clipboardChars"),
-        (5 * MIB, "instanceStorageBytes netRequestBodyBytes"),
-        (10 * MIB, "netResponseBytes fsReadBytes fsWriteBytes"),
-        (12 * MIB, "largeMessageBytes"),
-        (20 * MIB, "fileBytes packageStorageBytes"),
-        (50 * MIB, "tarballBytes"),
-        (100 * MIB, "unpackedBytes"),
-    ];
-    by_value.iter().flat_map(|(value, names)| names.split(' ').map(|name| (name, *value))).collect()
 }

@@ -19,6 +19,8 @@ use super::{
 };
 
 pub(super) type Heard = Result<Bytes, Error>;
+/// What follows a row of asks or calls, which ends at its first failure.
+pub(super) type Afterwards = Box<dyn FnOnce(&mut Protocol, Result<(), Error>)>;
 
 #[derive(Default)]
 pub(super) struct Waits {

@@ -4,14 +4,13 @@ use serde_json::{Value, json};
 use wire::grant::*;
 
 use super::{Protocol as P, envelope::Request, error::Answer, rate::Rate, shapes::*};
+use crate::manifest::permission::{self, CLIPBOARD_WRITE};
 
 pub(super) const EVENTS: &str = "host.ping lifecycle.visibility lifecycle.suspend lifecycle.expanded \
     lifecycle.resized settings.changed theme.changed i18n.changed permissions.changed ui.menu ports.message \
     ports.request ports.peersChanged tools.call tools.cancel net.chunk fs.changed storage.changed agents.status \
     agents.turn agents.changed agents.output";
 const TOPICS: &str = "agents.status agents.turn agents.changed agents.output storage.changed";
-const PERMISSIONS: &str = "agents.read agents.output agents.prompt terminals.write cards.connected network \
-    network.local fs.read fs.write clipboard.write canvas.spawn background usage.read";
 const ICONS: &str = "academic-cap arrow-path beaker bell bolt book-open bug-ant calendar camera chart-bar chart-pie \
     chat-bubble-left-right check-circle clock cloud code-bracket command-line cpu-chip cube currency-dollar \
     document-text exclamation-triangle film fire flag folder globe-alt heart inbox key light-bulb link list-bullet \
@@ -109,7 +108,7 @@ pub(super) const METHODS: &[Method] = &[
     ])).in_sight().per_minute(10),
     method("ui.setMenu", P::set_menu, || object([("items", list(menu_item(), 0, 12))])).per_minute(30),
     method("clipboard.writeText", P::copy, || object([("text", text(0, MIB))]))
-        .needs(&["clipboard.write"]).apart(1000),
+        .needs(&[CLIPBOARD_WRITE]).apart(1000),
 
     method("settings.get", P::get_settings, nothing),
     method("settings.set", P::set_settings, || {
@@ -128,11 +127,11 @@ pub(super) const METHODS: &[Method] = &[
     method("i18n.get", P::get_i18n, nothing),
     method("workspace.get", P::get_workspace, nothing),
     method("permissions.list", P::list_permissions, nothing),
-    method("permissions.request", P::request_permissions, || object([("ids", set(one_of(PERMISSIONS), 13))]))
+    method("permissions.request", P::request_permissions, || object([("ids", set(permission(), 13))]))
         .in_sight().apart(5000),
 
     method("agents.list", P::list_agents, nothing).needs(&[AGENTS_READ]),
-    method("agents.get", P::get_agent, || object([agent()])).needs(&[AGENTS_READ]),
+    method("agents.get", P::list_agents, || object([agent()])).needs(&[AGENTS_READ]),
     method("agents.readScreen", P::read_screen, || object([agent(), ("lines?", whole(1, 500))]))
         .needs(&[AGENTS_OUTPUT]),
     method("agents.lastReply", P::last_reply, || object([agent()])).needs(&[AGENTS_OUTPUT]),
@@ -220,6 +219,10 @@ fn path() -> Member {
 
 fn port() -> Value {
     text(1, 32)
+}
+
+fn permission() -> Value {
+    json!({"enum": permission::ALL.iter().map(|known| known.id).collect::<Vec<_>>()})
 }
 
 fn tone() -> Value {

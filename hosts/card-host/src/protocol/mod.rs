@@ -6,18 +6,22 @@
 mod agents;
 mod calls;
 mod chrome;
+mod console;
 mod envelope;
 mod error;
 mod files;
 mod host;
 mod kernel;
+mod limits;
 mod methods;
 mod net;
 mod page;
+mod permissions;
 mod ports;
 mod rate;
 mod settings;
 mod shapes;
+mod spawn;
 mod storage;
 mod theme;
 mod tools;
@@ -99,6 +103,7 @@ pub struct Protocol {
     agents: agents::Agents,
     calls: calls::Calls,
     chrome: chrome::Chrome,
+    console: console::Console,
     fetches: net::Fetches,
     host: host::Host,
     pages: page::Pages,
@@ -129,6 +134,7 @@ impl Protocol {
             topics: BTreeSet::new(),
             agents: agents::Agents::default(),
             calls: calls::Calls::default(),
+            console: console::Console::default(),
             ports: ports::Ports::default(),
             settings: settings::Settings::default(),
             waits: kernel::Waits::default(),

@@ -16,11 +16,11 @@ use wire::{
 
 use super::{
     Output, Protocol,
-    envelope::Request,
+    envelope::{Request, with_raw},
     error::{Answer, Code, Error, Reply},
     kernel::sentence,
 };
-use crate::files::{from_base64, whole_text};
+use crate::encoding::{from_base64, whole_text};
 
 const USUAL_MS: u64 = 30_000;
 
@@ -185,7 +185,7 @@ impl Fetch {
             },
             _ => ("body", json!(text()).to_string()),
         };
-        Ok(Reply::Json(format!(r#"{{"{key}":{json},{}"#, &result.to_string()[1..])))
+        Ok(Reply::Json(with_raw(result, key, &json)))
     }
 
     /// Nothing, unless the card has had the head of its stream.

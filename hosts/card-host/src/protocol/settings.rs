@@ -14,8 +14,12 @@ use super::{
     calls::Incoming,
     envelope::Request,
     error::{Answer, Code, Error, Reply, result},
+    kernel::Afterwards,
 };
 use crate::manifest::{Scope, Setting};
+
+/// The settings that the card shares with no other.
+pub(super) const OWN_SETTINGS: Drawer = Drawer { shared: false, settings: true };
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -41,7 +45,7 @@ impl Protocol {
         let plain = self.manifest.settings.iter().filter(|setting| !setting.is_secret());
         let mut keys: Vec<_> = plain.map(|setting| (drawer(setting), setting.key.clone())).collect();
         // A card without settings waits for an answer too, since its arrows come before that.
-        keys.extend(keys.is_empty().then(|| (Drawer { shared: false, settings: true }, String::new())));
+        keys.extend(keys.is_empty().then(|| (OWN_SETTINGS, String::new())));
         self.settings.unread = keys.len();
         for (drawer, key) in keys {
             self.ask(Ask::Store(drawer, Act::Get(key.clone())), "", move |protocol, heard| {
@@ -149,7 +153,7 @@ impl Protocol {
         Ok(changes)
     }
 
-    fn store_settings(&mut self, mut changes: Vec<(Drawer, String, Value)>, then: Stored) {
+    fn store_settings(&mut self, mut changes: Vec<(Drawer, String, Value)>, then: Afterwards) {
         let Some((drawer, key, value)) = changes.pop() else {
             self.event("settings.changed", self.settings());
             return then(self, Ok(()));
@@ -171,5 +175,3 @@ impl Protocol {
         );
     }
 }
-
-type Stored = Box<dyn FnOnce(&mut Protocol, Result<(), Error>)>;

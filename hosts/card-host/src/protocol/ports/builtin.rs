@@ -45,7 +45,7 @@ pub(super) fn ports(kind: &str) -> Option<Ports> {
     for (_, role, id, r#type, _, [en, ru, zh]) in PORTS.iter().filter(|row| row.0 == kind) {
         let port = Port {
             id: (*id).into(),
-            label: serde_json::from_value::<Text>(json!({"en": en, "ru": ru, "zh": zh})).ok()?,
+            label: Text::Localized { en: (*en).into(), ru: Some((*ru).into()), zh: Some((*zh).into()) },
             description: None,
             r#type: (*r#type).into(),
             schema: None,

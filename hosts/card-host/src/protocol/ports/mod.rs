@@ -18,14 +18,15 @@ use super::{
     Protocol,
     envelope::{self, Request, with_raw},
     error::{Answer, Code, Error, Reply, result},
-    kernel::{Call, parse},
+    kernel::{Afterwards, Call, parse},
+    settings::OWN_SETTINGS,
 };
 use crate::manifest::{self, Manifest, Mode, Port};
 
 const RETAINED_UNITS: usize = 256 << 10;
 const REQUEST_MS: u64 = 30_000;
 /// Retained values are kept beside the settings, where the card's own storage cannot reach them.
-const RETAINED: Drawer = Drawer { shared: false, settings: true };
+const RETAINED: Drawer = OWN_SETTINGS;
 
 #[derive(Default)]
 pub(super) struct Ports {
@@ -41,8 +42,6 @@ struct Known {
     /// The status that an agent's output last had.
     status: Value,
 }
-
-type Sent = Box<dyn FnOnce(&mut Protocol, Result<(), Error>)>;
 
 fn is_custom(peer: &Peer) -> bool {
     peer.kind == "card"
@@ -222,7 +221,7 @@ impl Protocol {
         Ok(Reply::Later)
     }
 
-    fn deliver(&mut self, (peer, input, payload): (Peer, String, String), mut then: Sent) {
+    fn deliver(&mut self, (peer, input, payload): (Peer, String, String), mut then: Afterwards) {
         // The sender does not wait for the user. What it is not told goes to its console.
         if peer.terms.ask && peer.terms.excused.is_empty() {
             then(self, Ok(()));
@@ -244,7 +243,7 @@ impl Protocol {
         if needs_state { self.ask(Ask::Read(from), "", go_on) } else { go_on(self, Ok(Default::default())) }
     }
 
-    fn call_each(&mut self, peer: Peer, mut calls: Vec<(&'static str, Value)>, then: Sent) {
+    fn call_each(&mut self, peer: Peer, mut calls: Vec<(&'static str, Value)>, then: Afterwards) {
         let Some((tool, arguments)) = calls.pop() else { return then(self, Ok(())) };
         let mut call = Call::new(&peer, tool, arguments);
         call.ends_at_progress = true;
