@@ -14,7 +14,7 @@ import { OutcomeOf, type Preview, preview, PreviewWords, USUAL, wishFor } from "
 import { t } from "./strings";
 
 /** The card that gains, and the one that gives. */
-export function endsOf(arrow: ArrowView): [CardView, CardView] {
+function endsOf(arrow: ArrowView): [CardView, CardView] {
   const [from, to] = [arrow.from, arrow.to].map((name) => currentCards().find((card) => card.name === name));
   if (!from || !to) throw new Error(t.cardIsGone);
   return [from, to];

@@ -4,7 +4,7 @@ import { Warnings } from "../client/confirmed";
 import { useAnswer } from "../client/hooks";
 import { ask, duration, folderWarnings, ref } from "../client/kernel";
 import type { ArrowView, CardView, Connected, Reached, Terms, Wish } from "../client/wire";
-import { Notice, Said, Visible } from "../controls";
+import { Notice, Reason, Visible } from "../controls";
 import { outsideWarnings } from "../kinds/site/socket";
 import { currentArrows, currentCards, useArrows, useCards, useEnds, useView } from "../shell/view";
 import { gives, lastStepGives } from "./gives";
@@ -85,13 +85,7 @@ export function PreviewWords({ preview: { arrow, lends, warnings } }: { preview:
 
 /** What drawing a plain arrow would do: give something, nothing new, or fail. */
 export function Outcome({ value, error }: { value?: Preview; error?: Error }) {
-  if (error) {
-    return (
-      <Notice tone="bad">
-        <Said text={error.message} />
-      </Notice>
-    );
-  }
+  if (error) return <Reason text={error.message} />;
   if (!value) return <p className="muted">…</p>;
   return value.existing ? <p className="muted">{t.alreadyConnected}</p> : <PreviewWords preview={value} />;
 }

@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 
 import { useAnswer } from "../client/hooks";
 import type { LogRecord } from "../client/wire";
-import { Badge, Button, IconButton, Notice, Said, Visible } from "../controls";
+import { Badge, Button, IconButton, Reason, Visible } from "../controls";
 import { size } from "../i18n";
 import { Arguments, LongText } from "../inbox/Arguments";
 import { isJson } from "../inbox/json";
@@ -37,11 +37,7 @@ export function Details({ seq, onChoose, onMoment }: DetailsProps) {
         <IconButton small icon={History} label={t.showThen} onClick={() => onMoment(shown)} />
         <IconButton small icon={X} label={t.closeRecord} onClick={() => onChoose(null)} />
       </div>
-      {error && (
-        <Notice tone="bad">
-          <Said text={error.message} />
-        </Notice>
-      )}
+      {error && <Reason text={error.message} />}
       {record && <Content key={record.seq} record={record} />}
       {record && <Facts record={record} onChoose={onChoose} />}
       {record?.change && <Arguments key={-record.seq} json={JSON.stringify(record.change)} />}

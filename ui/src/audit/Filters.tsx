@@ -1,6 +1,7 @@
 import { Ban, ListFilter, Search, X } from "lucide-react";
-import { useEffect, useId, useMemo, useState } from "react";
+import { useId, useMemo, useState } from "react";
 
+import { useSettled } from "../client/hooks";
 import type { Query } from "../client/wire";
 import { Button, Checkbox, Field, IconButton } from "../controls";
 import { type AuditFilter, openAudit, useArrows, useCards, useView } from "../shell/view";
@@ -21,11 +22,7 @@ function moment(local: string): string | null {
 /** What the user has typed, and the query that it makes together with what the view was opened for. */
 export function useFilters({ card, arrow }: AuditFilter) {
   const [typed, setTyped] = useState(NONE);
-  const [settled, setSettled] = useState(NONE);
-  useEffect(() => {
-    const timer = setTimeout(() => setSettled(typed), TYPING_MS);
-    return () => clearTimeout(timer);
-  }, [typed]);
+  const settled = useSettled(typed, TYPING_MS);
   const workspace = useView((view) => view.workspace);
   const query = useMemo<Partial<Query>>(
     () => ({

@@ -6,7 +6,7 @@ import { useCallback, useEffect, useState } from "react";
 import { wholeQuery } from "../client/kernel";
 import { start } from "../client/socket";
 import type { Query } from "../client/wire";
-import { Badge, Button, Empty, Notice, openMenu, Panel, Said, toast } from "../controls";
+import { Badge, Button, Empty, openMenu, Panel, Reason, toast } from "../controls";
 import { openReport, ReportDialog } from "../report";
 import { t as report } from "../report/strings";
 import { t as shell } from "../shell/strings";
@@ -111,9 +111,7 @@ function Log({ opened }: { opened: AuditFilter }) {
           <Filters opened={opened} typed={typed} setTyped={setTyped} />
           {held.error && (
             <div className="banner" role="alert">
-              <Notice tone="bad">
-                <Said text={held.error.message} />
-              </Notice>
+              <Reason text={held.error.message} />
             </div>
           )}
           {held.records.length > 0 ? (

@@ -2,20 +2,19 @@
 
 import type { XYPosition } from "@xyflow/react";
 import { BadgeCheck, Import, RefreshCw, SearchX, Settings2, Store } from "lucide-react";
-import { useEffect, useState } from "react";
+import { useState } from "react";
 
 import { chooseTarget } from "../arrows/actions";
-import { useAnswer } from "../client/hooks";
+import { useAnswer, useSettled } from "../client/hooks";
 import { run } from "../client/kernel";
 import { Progress, useTask } from "../client/Task";
 import type { CardView } from "../client/wire";
-import { Badge, Button, Choice, Dialog, Empty, Visible } from "../controls";
+import { Badge, Button, Choice, Dialog, Empty, Failure, Visible } from "../controls";
 import { clock } from "../i18n";
 import { kindOf } from "../kinds";
 import { addCard, freeName } from "../kinds/AddCard";
 import { KindIcon } from "../kinds/KindIcon";
 import { currentCards } from "../shell/view";
-import { Failure } from "./Failure";
 import { openImport } from "./open";
 import { type CatalogName, Sources, type State } from "./Sources";
 import { t } from "./strings";
@@ -53,15 +52,11 @@ function offerAgents(card: CardView) {
 export function Browse({ at, onClose }: { at?: XYPosition; onClose(): void }) {
   const [catalog, setCatalog] = useState<CatalogName>("mcp");
   const [text, setText] = useState("");
-  const [query, setQuery] = useState("");
+  const query = useSettled(text, PAUSE_MS);
   const [changes, setChanges] = useState(0);
   const [showsSources, showSources] = useState(false);
   const [sync, setSync] = useState<{ isBusy?: boolean; error?: Error }>({});
   const { watch, news } = useTask();
-  useEffect(() => {
-    const timer = setTimeout(() => setQuery(text), PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [text]);
   const states = useAnswer(() => (void changes, run<State[]>(["catalog", "status"])), [changes]);
   const found = useAnswer(async () => {
     void changes;
@@ -122,7 +117,7 @@ export function Browse({ at, onClose }: { at?: XYPosition; onClose(): void }) {
       <div className="catalog-body stack">
         {showsSources && state && <Sources key={catalog} state={state} onChange={changed} />}
         <Progress news={news} />
-        <Failure error={sync.error ?? found.error ?? states.error} />
+        <Failure text={(sync.error ?? found.error ?? states.error)?.message} />
         {state?.entries === 0 ? (
           <Empty icon={Store} title={t.empty}>
             {state.source ? <Visible text={t.syncFrom(state.source)} /> : t.noSource}

@@ -5,9 +5,8 @@ import { type FormEvent, useState } from "react";
 
 import { useAnswer } from "../client/hooks";
 import { run } from "../client/kernel";
-import { Button, Field, IconButton, Visible } from "../controls";
+import { Button, Failure, Field, IconButton, Visible } from "../controls";
 import { typed } from "../kinds/words";
-import { Failure } from "./Failure";
 import { t } from "./strings";
 
 export type CatalogName = "mcp" | "skills" | "cards";
@@ -71,7 +70,7 @@ export function Sources({ state: { catalog, source }, onChange }: { state: State
         </div>
       )}
       <p className="muted small">{catalog === "cards" ? t.aboutLists : t.aboutSource}</p>
-      <Failure error={error} />
+      <Failure text={error?.message} />
     </form>
   );
 }

@@ -4,12 +4,11 @@ import { useEffect, useState } from "react";
 
 import { runConfirmed, Warnings } from "../client/confirmed";
 import { Progress, useTask } from "../client/Task";
-import { FormDialog, Notice, Section, toast, Visible } from "../controls";
+import { Failure, FormDialog, Notice, Section, toast, Visible } from "../controls";
 import type { Permission } from "../kinds/community/manifest";
 import { OwnWord } from "../kinds/community/OwnWord";
 import { PermissionRow } from "../kinds/community/Permissions";
 import { Chips } from "../kinds/parts/Chips";
-import { Failure } from "./Failure";
 import type { Updating } from "./open";
 import { t } from "./strings";
 import { type Listed, useStanding } from "./Verified";
@@ -74,7 +73,7 @@ export function UpdateDialog({ card, how, onClose }: Updating & { onClose(): voi
         </>
       )}
       <Progress news={news} />
-      <Failure error={error} />
+      <Failure text={error?.message} />
     </FormDialog>
   );
 }

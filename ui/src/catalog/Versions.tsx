@@ -1,7 +1,6 @@
 import { RefreshCw, Undo2 } from "lucide-react";
 
-import { Button, Notice, Section, Visible } from "../controls";
-import { Facts } from "../frame/Details";
+import { Button, Facts, Notice, Section, Visible } from "../controls";
 import type { CardProps } from "../kinds/kind";
 import { openUpdate } from "./open";
 import { t } from "./strings";

@@ -1,8 +1,6 @@
 import { type DependencyList, useCallback, useEffect, useState } from "react";
 
-import { ref, tell } from "./kernel";
 import { useIsLive } from "./live";
-import type { CardView } from "./wire";
 
 export interface Answer<Value> {
   value?: Value;
@@ -29,12 +27,14 @@ export function useAnswer<Value>(
   return answer;
 }
 
-/** A built-in card's stored state, kept up to date. */
-export function useCardState({ workspace, name, revision }: CardView): Answer<string> {
-  return useAnswer(async () => {
-    void revision;
-    return (await tell({ Read: ref({ workspace, name }) })).payload;
-  }, [workspace, name, revision]);
+/** A value that is being typed, as it was when it last stayed the same for this long. */
+export function useSettled<Value>(typed: Value, ms: number): Value {
+  const [settled, setSettled] = useState(typed);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(typed), ms);
+    return () => clearTimeout(timer);
+  }, [typed, ms]);
+  return settled;
 }
 
 /** Typed text that outlives its component and a reload of the page. `null` is no draft. */

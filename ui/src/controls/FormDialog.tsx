@@ -2,9 +2,8 @@ import { type ReactNode, useState } from "react";
 
 import { Button } from "./Button";
 import { Dialog } from "./Dialog";
-import { Notice } from "./Layout";
+import { Failure } from "./Failure";
 import { t } from "./strings";
-import { Said } from "./Visible";
 
 interface FormDialogProps {
   title: string;
@@ -49,17 +48,5 @@ export function FormDialog({ title, action, submit, onClose, children }: FormDia
         </div>
       </form>
     </Dialog>
-  );
-}
-
-/** Why a dialog's action failed, if it did. */
-export function Failure({ text }: { text?: string | null }) {
-  if (!text) return null;
-  return (
-    <div role="alert">
-      <Notice tone="bad">
-        <Said text={text} />
-      </Notice>
-    </div>
   );
 }

@@ -1,5 +1,5 @@
 import { RefreshCw } from "lucide-react";
-import { Fragment, type ReactNode, useState } from "react";
+import { useState } from "react";
 
 import { StepGives } from "../arrows/preview";
 import { useReach } from "../arrows/reach";
@@ -9,7 +9,7 @@ import { Warnings } from "../client/confirmed";
 import { useAnswer } from "../client/hooks";
 import { ask } from "../client/kernel";
 import type { CardView, Confinement } from "../client/wire";
-import { IconButton, Notice, Panel, Said, Section, Visible } from "../controls";
+import { Facts, IconButton, Notice, Panel, Said, Section, Visible } from "../controls";
 import { size } from "../i18n";
 import { kindOf } from "../kinds";
 import { KindIcon } from "../kinds/KindIcon";
@@ -83,22 +83,6 @@ export function Details() {
         </Section>
       )}
     </Panel>
-  );
-}
-
-/** Labels and values. A row with an empty value is left out. */
-export function Facts({ rows }: { rows: [string, ReactNode][] }) {
-  const filled = rows.filter(([, value]) => value);
-  if (filled.length === 0) return null;
-  return (
-    <dl className="facts small">
-      {filled.map(([label, value]) => (
-        <Fragment key={label}>
-          <dt className="muted">{label}</dt>
-          <dd>{typeof value === "string" ? <Visible text={value} /> : value}</dd>
-        </Fragment>
-      ))}
-    </dl>
   );
 }
 

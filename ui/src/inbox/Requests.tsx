@@ -2,14 +2,12 @@
 
 import { Gives, StepGives } from "../arrows/preview";
 import { t as arrows } from "../arrows/strings";
-import { Failure } from "../catalog/Failure";
 import { Warnings } from "../client/confirmed";
 import { useAnswer } from "../client/hooks";
 import { folderWarnings, ref, run, tell } from "../client/kernel";
 import { useLive } from "../client/live";
 import type { Approval, ArrowView, Wanted } from "../client/wire";
-import { Section, Visible } from "../controls";
-import { Facts } from "../frame/Details";
+import { Facts, Failure, Section, Visible } from "../controls";
 import { kindOf } from "../kinds";
 import { addCard } from "../kinds/AddCard";
 import { KindIcon } from "../kinds/KindIcon";
@@ -57,7 +55,7 @@ export function ArrowRequest({ approval: { id, opens }, arrow }: { approval: App
         </Section>
       )}
       <Warnings warnings={warnings ?? []} />
-      <Failure error={error} />
+      <Failure text={error?.message} />
       {restarts && <p className="muted small">{t.folderAtStart(arrow.from)}</p>}
       <Answers options={[deny(id), ...(warnings ? yes : [])]} />
     </>
@@ -99,7 +97,7 @@ export function CardRequest({ approval, wanted }: { approval: Approval; wanted: 
           </div>
         </dl>
       )}
-      <Failure error={error} />
+      <Failure text={error?.message} />
       <Answers options={[deny(id), ...yes]} />
     </>
   );

@@ -6,7 +6,7 @@ import { create } from "zustand";
 
 import { useAnswer } from "../client/hooks";
 import { command, failureOf, run } from "../client/kernel";
-import { attempt, Button, Dialog, Field, Notice, Said } from "../controls";
+import { attempt, Button, Dialog, Failure, Field } from "../controls";
 import { useCards, useView } from "../shell/view";
 import type { Account } from "./account";
 import { Parts } from "./Parts";
@@ -91,13 +91,7 @@ function Report({ card }: { card: string }) {
             ))}
           </datalist>
         </form>
-        {error && (
-          <div role="alert">
-            <Notice tone="bad">
-              <Said text={error.message} />
-            </Notice>
-          </div>
-        )}
+        <Failure text={error?.message} />
         {account ? (
           <Parts account={account} />
         ) : (

@@ -7,7 +7,7 @@ import { useState } from "react";
 import { Warnings } from "../client/confirmed";
 import { useAnswer } from "../client/hooks";
 import { readFolder, run } from "../client/kernel";
-import { Checkbox, confirm, Notice, Said, Visible } from "../controls";
+import { Checkbox, confirm, Notice, Reason, Visible } from "../controls";
 import { usePreset } from "../kinds/preset";
 import { typed } from "../kinds/words";
 import { t as team } from "../team/strings";
@@ -36,13 +36,7 @@ export function useInstalled() {
 type Installed = ReturnType<typeof useInstalled>;
 
 export function Looking({ error }: { error?: Error }) {
-  return error ? (
-    <Notice tone="bad">
-      <Said text={error.message} />
-    </Notice>
-  ) : (
-    <p className="muted">{t.looking}</p>
-  );
+  return error ? <Reason text={error.message} /> : <p className="muted">{t.looking}</p>;
 }
 
 export function AgentFields() {

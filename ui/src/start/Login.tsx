@@ -7,7 +7,7 @@ import { createPortal } from "react-dom";
 
 import { run } from "../client/kernel";
 import { start } from "../client/socket";
-import { Button, Dialog, Notice, Said } from "../controls";
+import { Button, Dialog, Reason } from "../controls";
 import type { Cli } from "./clis";
 import { t } from "./strings";
 
@@ -63,11 +63,7 @@ export function Login({ cli, onClose }: { cli: Cli; onClose(): void }) {
       <div className="dialog-body stack">
         <p className="muted">{t.loginHint}</p>
         <div ref={setHost} className="start-terminal" />
-        {failure && (
-          <Notice tone="bad">
-            <Said text={failure} />
-          </Notice>
-        )}
+        {failure && <Reason text={failure} />}
       </div>
       <div className="dialog-foot">
         <Button data-tip={t.copyLoginHint} onClick={copy}>

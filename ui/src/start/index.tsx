@@ -3,7 +3,7 @@ import { type ReactNode, useState } from "react";
 
 import { useAnswer } from "../client/hooks";
 import { command, failureOf } from "../client/kernel";
-import { Button, CopyButton, IconButton, Notice, Said, Visible } from "../controls";
+import { Button, CopyButton, IconButton, Notice, Reason, Said, Visible } from "../controls";
 import { add, addCard, freeName } from "../kinds/AddCard";
 import { agent } from "../kinds/agent";
 import { terminal } from "../kinds/terminal";
@@ -154,9 +154,7 @@ function Steps({ isStarting, setStarting }: { isStarting: boolean; setStarting(i
         <Fields isFirst installed={installed} />
         {failure && (
           <div role="alert" ref={(element) => element?.scrollIntoView({ block: "center" })}>
-            <Notice tone="bad">
-              <Said text={failure} />
-            </Notice>
+            <Reason text={failure} />
           </div>
         )}
       </Step>

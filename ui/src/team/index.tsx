@@ -6,8 +6,7 @@ import { Network } from "lucide-react";
 
 import { run } from "../client/kernel";
 import type { ArrowView, CardView } from "../client/wire";
-import { attempt, Button, Checkbox, type MenuItem, Notice, Section } from "../controls";
-import { Facts } from "../frame/Details";
+import { attempt, Button, Checkbox, Facts, type MenuItem, Notice, Section } from "../controls";
 import type { CardProps } from "../kinds/kind";
 import { selectArrow, useCards, useShownArrows } from "../shell/view";
 import { t } from "./strings";

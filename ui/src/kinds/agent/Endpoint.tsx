@@ -3,7 +3,7 @@ import { useState } from "react";
 
 import { useAnswer } from "../../client/hooks";
 import { ask } from "../../client/kernel";
-import { attempt, confirm, CopyButton, IconButton, Notice, Said } from "../../controls";
+import { attempt, confirm, CopyButton, IconButton, Reason } from "../../controls";
 import type { CardProps } from "../kind";
 import { t } from "./strings";
 
@@ -40,11 +40,7 @@ export function Endpoint({ card: { workspace, name, host_pids } }: CardProps) {
           </div>
         </>
       )}
-      {error && (
-        <Notice tone="bad">
-          <Said text={error.message} />
-        </Notice>
-      )}
+      {error && <Reason text={error.message} />}
     </div>
   );
 }

@@ -4,9 +4,7 @@ import { ArrowDown, ArrowRight, ArrowUp, Ellipsis, Pencil, Plus, Trash2 } from "
 import { type KeyboardEvent, useId, useRef } from "react";
 
 import { useDraft } from "../../client/hooks";
-import { IconButton, Keys, openMenu, Section } from "../../controls";
-import type { CardProps } from "../kind";
-import { Holders } from "../parts/Holders";
+import { IconButton, openMenu } from "../../controls";
 import { Prose } from "../parts/Prose";
 import type { Board } from "./board";
 import type { Item, Keyed } from "./columns";
@@ -216,27 +214,5 @@ export function Announcement({ board }: { board: Board }) {
     <p className="for-readers" aria-live="polite">
       {board.announcement}
     </p>
-  );
-}
-
-export function Settings({ card }: CardProps) {
-  const keys = [
-    [t.walk, "↑+↓"],
-    [t.move, "alt+↑↓←→"],
-    [t.edit, "enter"],
-    [t.remove, "delete"],
-  ] as const;
-  return (
-    <>
-      <Holders card={card} />
-      <Section title={t.keys}>
-        {keys.map(([words, keys]) => (
-          <p key={keys} className="row small">
-            <span className="grow">{words}</span>
-            <Keys keys={keys} />
-          </p>
-        ))}
-      </Section>
-    </>
   );
 }

@@ -4,8 +4,7 @@ import { useState } from "react";
 
 import { Warnings } from "../../client/confirmed";
 import { command, failureOf } from "../../client/kernel";
-import { Checkbox, Field, FormDialog, Section } from "../../controls";
-import { Facts } from "../../frame/Details";
+import { Checkbox, Facts, Field, FormDialog, Section } from "../../controls";
 import { NameField } from "../AddCard";
 import type { AddProps } from "../kind";
 import { usePreset } from "../preset";

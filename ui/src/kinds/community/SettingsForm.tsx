@@ -3,7 +3,7 @@ import { type FormEvent, useState } from "react";
 import { useAnswer } from "../../client/hooks";
 import { call, ref, tell } from "../../client/kernel";
 import type { CardView } from "../../client/wire";
-import { attempt, Button, Checkbox, Field, Notice, Said, Section, toast } from "../../controls";
+import { attempt, Button, Checkbox, Failure, Field, Section, toast } from "../../controls";
 import { fields } from "./face";
 import { local, type Manifest, type Scalar, type Setting } from "./manifest";
 import { t } from "./strings";
@@ -69,13 +69,7 @@ export function SettingsForm({ card, manifest }: { card: CardView; manifest: Man
               </div>
             );
           })}
-        {problem && (
-          <div role="alert">
-            <Notice tone="bad">
-              <Said text={problem} />
-            </Notice>
-          </div>
-        )}
+        <Failure text={problem} />
         {edits.size > 0 && (
           <Button type="submit" variant="primary">
             {t.save}

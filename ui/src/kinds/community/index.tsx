@@ -3,8 +3,7 @@ import "./community.css";
 import { Puzzle } from "lucide-react";
 
 import type { CardView } from "../../client/wire";
-import { type MenuItem, Section } from "../../controls";
-import { Facts } from "../../frame/Details";
+import { Facts, type MenuItem, Section } from "../../controls";
 import type { CardProps, Kind } from "../kind";
 import { About, Offers } from "./About";
 import { AddForm, addWords } from "./AddForm";

@@ -63,7 +63,7 @@ export const local = (text: Text = "") =>
 export const dimensions = ({ w, h }: Size) => ({ width: w, height: h });
 
 /** The highest first. hosts/card-host/src/manifest/permission.rs decides them. */
-export const RISKS = {
+const RISKS = {
   high: ["agents.output", "agents.prompt", "terminals.write", "network.local", "fs.read", "fs.write"],
   medium: ["cards.connected", "network"],
   low: ["agents.read", "clipboard.write", "canvas.spawn", "background", "usage.read"],

@@ -4,7 +4,8 @@ import { SquareKanban } from "lucide-react";
 
 import { type Dialect, useBoard } from "../board/board";
 import type { Column as Stored } from "../board/columns";
-import { Announcement, Settings } from "../board/Items";
+import { Announcement } from "../board/Items";
+import { Settings } from "../board/Settings";
 import { useStored } from "../board/stored";
 import type { CardProps, Kind } from "../kind";
 import { Prose } from "../parts/Prose";

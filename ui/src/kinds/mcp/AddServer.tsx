@@ -8,7 +8,8 @@ import { NameField } from "../AddCard";
 import type { AddProps } from "../kind";
 import { usePreset } from "../preset";
 import { Entry } from "./Entry";
-import { Fields, Starting } from "./Fields";
+import { Fields } from "./Fields";
+import { Starting } from "./Starting";
 import { t } from "./strings";
 
 /** For an entry of the registry, a command line or an address. */

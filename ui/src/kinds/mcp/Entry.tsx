@@ -2,13 +2,10 @@
 
 import { type ComponentProps, useState } from "react";
 
-import { Failure } from "../../catalog/Failure";
 import { runConfirmed } from "../../client/confirmed";
 import { useAnswer } from "../../client/hooks";
 import { run, type Watch } from "../../client/kernel";
-import { Choice, Field, Notice, Said, Visible } from "../../controls";
-import type { Adding } from "../kind";
-import { typed } from "../words";
+import { Choice, Failure, Field, Notice, Said, Visible } from "../../controls";
 import { t } from "./strings";
 
 interface Question {
@@ -48,7 +45,7 @@ export function Entry({ id, watch }: { id: string; watch: Watch }) {
     [id, bundle], // eslint-disable-line react-hooks/exhaustive-deps -- as above
   );
   const way = opened.value?.ways.find((way) => way.id === listed?.id) ?? listed;
-  if (!form) return error ? <Failure error={error} /> : <p className="muted">…</p>;
+  if (!form) return error ? <Failure text={error.message} /> : <p className="muted">…</p>;
   const [needed, optional] = [true, false].map((side) =>
     (way?.fields ?? []).filter((question) => (isNeeded(question) || question.secret !== null) === side),
   );
@@ -95,7 +92,7 @@ export function Entry({ id, watch }: { id: string; watch: Watch }) {
         </>
       )}
       <input type="hidden" name="registry" value={id} />
-      <Failure error={opened.error} />
+      <Failure text={opened.error?.message} />
     </>
   );
 }
@@ -123,24 +120,4 @@ function Input({ question }: { question: Question }) {
       )}
     </Field>
   );
-}
-
-/** What is left empty is not answered. The values of secrets go on standard input alone. */
-export function entryCommand(form: FormData): Adding {
-  if (!form.has("way")) throw new Error(t.cannotRun);
-  const words = [`--registry=${typed(form, "registry")}`, `--way=${typed(form, "way")}`];
-  const secrets: string[] = [];
-  form.forEach((value, name) => {
-    const [, sort, key] = /^(set|secret):(.*)$/s.exec(name) ?? [];
-    const lines = String(value)
-      .split("\n")
-      .map((line) => line.trim())
-      .filter(Boolean);
-    if (sort === "set") words.push(...lines.map((line) => `--set=${key}=${line}`));
-    if (sort === "secret" && lines.length > 0) {
-      words.push(`--secret=${key}`);
-      secrets.push(String(value));
-    }
-  });
-  return { words, input: secrets.join("\n") };
 }

@@ -1,8 +1,7 @@
 import { Plus, X } from "lucide-react";
 import { useState } from "react";
 
-import { Button, Field, IconButton, Notice, Visible } from "../../controls";
-import { currentCards, useCards } from "../../shell/view";
+import { Button, Field, IconButton, Notice } from "../../controls";
 import { usePreset } from "../preset";
 import { joinWords } from "../words";
 import { isAddress } from "./command";
@@ -81,33 +80,6 @@ function Secrets({ title, example, hint }: { title: string; example: string; hin
         </div>
       ))}
       <p className="muted small">{hint}</p>
-    </div>
-  );
-}
-
-/** The cause of a failure is at the end of the output. */
-export const lastLines = (text: string) => text.trimEnd().split("\n").slice(-4).join("\n");
-
-const show = (element: HTMLElement | null) => element?.scrollIntoView({ block: "center" });
-
-/** The server that is being added, from when its card is there until it is ready. */
-export function Starting() {
-  const [before] = useState(() => new Set(currentCards().map(({ id }) => id)));
-  const card = useCards().find(
-    ({ id, kind, state }) => kind === "mcp" && state === "starting" && !before.has(id),
-  );
-  return (
-    <div className="live-notices" role="status">
-      {card && (
-        <div ref={show}>
-          <Notice tone="accent">
-            {t.starting}
-            <pre className="muted">
-              <Visible text={lastLines(card.stderr)} />
-            </pre>
-          </Notice>
-        </div>
-      )}
     </div>
   );
 }

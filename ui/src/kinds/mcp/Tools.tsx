@@ -4,7 +4,7 @@ import { useMemo, useState } from "react";
 import { useAnswer } from "../../client/hooks";
 import { ask, ref } from "../../client/kernel";
 import type { ToolView } from "../../client/wire";
-import { Badge, Button, Notice, Said, Section, Visible } from "../../controls";
+import { Badge, Button, Notice, Reason, Section, Visible } from "../../controls";
 import { spread } from "../../diff/spread";
 import type { BodyProps } from "../kind";
 import { t } from "./strings";
@@ -37,15 +37,7 @@ export function Tools({ card: { workspace, name, revision }, expanded }: BodyPro
       ),
     [tools, filter],
   );
-  if (!tools) {
-    return (
-      error && (
-        <Notice tone="bad">
-          <Said text={error.message} />
-        </Notice>
-      )
-    );
-  }
+  if (!tools) return error && <Reason text={error.message} />;
   const prefix = (
     <code className="inline-code" data-tip={t.prefix}>
       {name}__*

@@ -1,13 +1,12 @@
 import type { Adding } from "../kind";
 import { splitWords, typed } from "../words";
-import { entryCommand } from "./Entry";
 import { t } from "./strings";
 
 const ASSIGNMENT = /^([A-Za-z_]\w*)=(.*)$/s;
 const SECRET_NAME = /^[A-Za-z_]\w*(@.*)?$/;
 
-const lines = (form: FormData, name: string) =>
-  String(form.get(name) ?? "")
+const linesOf = (value: FormDataEntryValue | null) =>
+  String(value ?? "")
     .split("\n")
     .map((line) => line.trim());
 
@@ -40,16 +39,33 @@ export function command(form: FormData): Adding {
   if (secrets.some(([name]) => !SECRET_NAME.test(name))) throw new Error(t.badSecret);
 
   const words: string[] = [];
-  for (const [at, line] of [...lines(form, "variables"), ...typedWords.slice(0, start)].entries()) {
+  for (const [at, line] of [...linesOf(form.get("variables")), ...typedWords.slice(0, start)].entries()) {
     const [, name, value = ""] = ASSIGNMENT.exec(line) ?? [];
     if (name && looksSecret(name, value)) secrets.push([name, value]);
     else if (name) words.push(`--env=${line}`);
     else if (line) throw new Error(t.badVariable(at + 1));
   }
   words.push(...secrets.map(([name]) => `--secret=${name}`));
-  words.push(...lines(form, "reads").flatMap((path) => (path ? `--read=${path}` : [])));
+  words.push(...linesOf(form.get("reads")).flatMap((path) => (path ? `--read=${path}` : [])));
   return {
     words: [...words, "--", ...typedWords.slice(start)],
     input: secrets.map(([, value]) => value).join("\n"),
   };
+}
+
+/** For a registry's entry. What is left empty is not answered. The values of secrets go on standard input alone. */
+function entryCommand(form: FormData): Adding {
+  if (!form.has("way")) throw new Error(t.cannotRun);
+  const words = [`--registry=${typed(form, "registry")}`, `--way=${typed(form, "way")}`];
+  const secrets: string[] = [];
+  form.forEach((value, name) => {
+    const [, sort, key] = /^(set|secret):(.*)$/s.exec(name) ?? [];
+    const given = linesOf(value).filter(Boolean);
+    if (sort === "set") words.push(...given.map((line) => `--set=${key}=${line}`));
+    if (sort === "secret" && given.length > 0) {
+      words.push(`--secret=${key}`);
+      secrets.push(String(value));
+    }
+  });
+  return { words, input: secrets.join("\n") };
 }

@@ -16,8 +16,8 @@ import { Sheet } from "../parts/Sheet";
 import { joinWords } from "../words";
 import { AddServer } from "./AddServer";
 import { command } from "./command";
-import { lastLines } from "./Fields";
 import { install } from "./install";
+import { lastLines } from "./Starting";
 import { t } from "./strings";
 import { Tools } from "./Tools";
 

@@ -34,27 +34,25 @@ function CanUpload() {
   );
 }
 
+function Hosts({ card }: CardProps) {
+  return (
+    <div className="stack tight">
+      <Chips items={card.hosts.map(hostInWords)} />
+      {card.credential ? (
+        <HasToken {...card.credential} />
+      ) : card.hosts.some((host) => hostInWords(host) !== host) ? (
+        <Notice tone="warn">{t.aboutAnyPublic}</Notice>
+      ) : (
+        <CanUpload />
+      )}
+    </div>
+  );
+}
+
 function Body({ card, expanded }: BodyProps) {
-  if (card.settings.socket)
-    return (
-      <Sheet>
-        <Socket card={card} />
-        <Holders card={card} />
-        <Connections card={card} most={expanded ? undefined : 5} />
-      </Sheet>
-    );
   return (
     <Sheet>
-      <div className="stack tight">
-        <Chips items={card.hosts.map(hostInWords)} />
-        {card.credential ? (
-          <HasToken {...card.credential} />
-        ) : card.hosts.some((host) => hostInWords(host) !== host) ? (
-          <Notice tone="warn">{t.aboutAnyPublic}</Notice>
-        ) : (
-          <CanUpload />
-        )}
-      </div>
+      {card.settings.socket ? <Socket card={card} /> : <Hosts card={card} />}
       <Holders card={card} />
       <Connections card={card} most={expanded ? undefined : 5} />
     </Sheet>

@@ -6,7 +6,7 @@ import { typed } from "../words";
 import { t } from "./strings";
 import { TerminalView } from "./TerminalView";
 
-export function FolderField() {
+function FolderField() {
   return (
     <Field label={t.folder} hint={t.aboutFolder}>
       <input name="folder" className="mono" placeholder="~/code/project" />
@@ -14,8 +14,7 @@ export function FolderField() {
   );
 }
 
-export const folderWords = (form: FormData) =>
-  typed(form, "folder") ? [`--in=${typed(form, "folder")}`] : [];
+const folderWords = (form: FormData) => (typed(form, "folder") ? [`--in=${typed(form, "folder")}`] : []);
 
 export const terminal: Kind = {
   name: "terminal",

@@ -4,7 +4,8 @@ import { ListChecks } from "lucide-react";
 
 import { type Dialect, useBoard } from "../board/board";
 import type { Item } from "../board/columns";
-import { Announcement, Items, Settings } from "../board/Items";
+import { Announcement, Items } from "../board/Items";
+import { Settings } from "../board/Settings";
 import { useStored } from "../board/stored";
 import type { CardProps, Kind } from "../kind";
 import { t } from "./strings";
