@@ -15,7 +15,8 @@ use ureq::{
 };
 use wire::text::{clip, size, visible};
 
-const SYSTEM_BUNDLES: [&str; 4] = [
+/// Where the Debian, Fedora, SUSE and Alpine families keep their certificates.
+pub const SYSTEM_BUNDLES: [&str; 4] = [
     "/etc/ssl/certs/ca-certificates.crt",
     "/etc/pki/tls/certs/ca-bundle.crt",
     "/etc/ssl/ca-bundle.pem",
@@ -64,19 +65,13 @@ impl Client {
     /// A body of at most `limit` bytes.
     pub fn get(&self, url: &str, limit: u64) -> Result<Vec<u8>, Error> {
         let mut body = Vec::new();
-        self.download(url, &[], limit, &mut body).map(|_| body)
+        self.download(url, limit, &mut body).map(|_| body)
     }
 
     /// Copies a body of at most `limit` bytes, and returns its size. Redirects are followed. A request that
     /// meets 429, a server's error or a broken connection is tried four times, until its body begins.
-    pub fn download(
-        &self,
-        url: &str,
-        headers: &[(&str, &str)],
-        limit: u64,
-        to: &mut dyn Write,
-    ) -> Result<u64, Error> {
-        let body = self.open(url, headers)?.into_body().into_reader();
+    pub fn download(&self, url: &str, limit: u64, to: &mut dyn Write) -> Result<u64, Error> {
+        let body = self.open(url)?.into_body().into_reader();
         match io::copy(&mut body.take(limit.saturating_add(1)), to) {
             Ok(count) if count <= limit => Ok(count),
             Ok(_) => Err(failure(url, None, format!("the answer is larger than {}", size(limit)))),
@@ -84,14 +79,12 @@ impl Client {
         }
     }
 
-    fn open(&self, url: &str, headers: &[(&str, &str)]) -> Result<Response<Body>, Error> {
+    fn open(&self, url: &str) -> Result<Response<Body>, Error> {
         let mut tries = 0;
         loop {
             tries += 1;
             let usual = Duration::from_millis(125 << tries);
-            let request =
-                headers.iter().fold(self.0.get(url), |request, (name, value)| request.header(*name, *value));
-            let (error, pause) = match request.call() {
+            let (error, pause) = match self.0.get(url).call() {
                 Ok(answer) if answer.status().is_success() => return Ok(answer),
                 Ok(answer) => {
                     let status = answer.status();

@@ -31,16 +31,21 @@ pub fn put(home: &Home, tree: &Tree) -> Result<Hold, Error> {
     if read(home, &hash).is_ok() {
         return Ok(held);
     }
-    let place = home.package(&hash);
     let store = || {
         let new = tempfile::Builder::new().prefix(UNFINISHED).tempdir_in(home.packages())?;
         write(tree, new.path(), true)?;
-        if fs::rename(new.path(), &place).is_err() {
-            rustix::fs::renameat_with(CWD, new.path(), CWD, &place, RenameFlags::EXCHANGE)?;
-        }
-        File::open(home.packages())?.sync_all()
+        settle(home, new.path(), &hash)
     };
     store().map(|()| held).map_err(unwritable)
+}
+
+/// Puts a finished folder under its hash, in one step. What was there before is then at `new`.
+pub(crate) fn settle(home: &Home, new: &Path, hash: &str) -> io::Result<()> {
+    let place = home.package(hash);
+    if fs::rename(new, &place).is_err() {
+        rustix::fs::renameat_with(CWD, new, CWD, &place, RenameFlags::EXCHANGE)?;
+    }
+    File::open(home.packages())?.sync_all()
 }
 
 /// The package's files, if they are still the ones that have this hash.

@@ -9,6 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use catalog::http::SYSTEM_BUNDLES;
 use wire::{
     canvas::Toolchain,
     host::Network,
@@ -30,13 +31,6 @@ const REPLACING: [&str; 7] = [
 /// The variable whose certificates are added to the rest.
 const ADDING: &str = "NODE_EXTRA_CA_CERTS";
 
-/// Where the Debian, Fedora, SUSE and Alpine families keep theirs.
-const SYSTEM_BUNDLES: [&str; 4] = [
-    "/etc/ssl/certs/ca-certificates.crt",
-    "/etc/pki/tls/certs/ca-bundle.crt",
-    "/etc/ssl/ca-bundle.pem",
-    "/etc/ssl/cert.pem",
-];
 const BUNDLE: &str = "certificates.pem";
 const FILE_BYTES: u64 = 4 << 20;
 

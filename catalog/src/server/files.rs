@@ -148,14 +148,9 @@ impl Staged {
 
     /// Puts the files under their hash, in one step. A copy there that was changed is replaced.
     pub fn keep(self, home: &Home) -> io::Result<store::Hold> {
-        let place = home.package(&self.hash);
-        if hash(&place).ok().as_ref() != Some(&self.hash) {
+        if hash(&home.package(&self.hash)).ok().as_ref() != Some(&self.hash) {
             rustix::fs::syncfs(File::open(self.path())?)?;
-            if fs::rename(self.path(), &place).is_err() {
-                let (here, exchange) = (rustix::fs::CWD, rustix::fs::RenameFlags::EXCHANGE);
-                rustix::fs::renameat_with(here, self.path(), here, &place, exchange)?;
-            }
-            File::open(home.packages())?.sync_all()?;
+            store::settle(home, self.path(), &self.hash)?;
         }
         Ok(self.held)
     }

@@ -3,13 +3,12 @@
 use std::{
     collections::BTreeMap,
     fs::File,
-    io::{self, BufRead, BufReader, Read},
+    io::{self, Read},
     path::Path,
 };
 
 use serde::Serialize;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 use wire::{
     canvas::{CLI, Card, Change},
     home::Home,
@@ -312,13 +311,7 @@ impl Account {
 }
 
 fn hash_of(path: &Path, size: u64) -> io::Result<String> {
-    let (mut file, mut hash) = (BufReader::new(File::open(path)?.take(size)), Sha256::new());
-    while let part @ [_, ..] = file.fill_buf()? {
-        let length = part.len();
-        hash.update(part);
-        file.consume(length);
-    }
-    Ok(hex::encode(hash.finalize()))
+    catalog::server::files::sha256(File::open(path)?.take(size))
 }
 
 /// Any record, with all that it says.

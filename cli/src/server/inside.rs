@@ -182,7 +182,7 @@ fn bundle(recipe: &Recipe, stage: &Path) -> Result<Facts> {
     let ((place, pinned), mut file) = (recipe.bundle(), File::create_new("bundle.zip")?);
     if place.contains("://") {
         progress("downloading the bundle");
-        catalog::http::Client::new().download(place, &[], BUNDLE_BYTES, &mut file)?;
+        catalog::http::Client::new().download(place, BUNDLE_BYTES, &mut file)?;
     } else if io::copy(&mut io::stdin().take(BUNDLE_BYTES + 1), &mut file)? > BUNDLE_BYTES {
         return Err(format!("the bundle is larger than {}", wire::text::size(BUNDLE_BYTES)).into());
     }
