@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 use similar::TextDiff;
 use wire::{
+    client::Client,
     control::{Answer, Request, Response},
     ids::Name,
     json::{Object, items},
@@ -35,7 +36,10 @@ pub(crate) struct Approve {
 impl Approve {
     pub(crate) async fn run(self, session: &Session) -> Result<()> {
         let answer = self.lasts.map_or(if self.always { Answer::Always } else { Answer::Once }, Answer::For);
-        let approval = all(session, None).await?.into_iter().find(|approval| approval.id == self.id.trim());
+        let approval = all(&mut session.connect().await?, None)
+            .await?
+            .into_iter()
+            .find(|approval| approval.id == self.id.trim());
         if let Some((approval, wanted)) = approval.as_ref().and_then(|it| Some((it, it.wanted.as_ref()?))) {
             return requests::approve(session, approval, wanted, &self.more, self.preview);
         }
@@ -94,8 +98,7 @@ pub(crate) async fn list_muted(session: &Session) -> Result<()> {
     })
 }
 
-async fn all(session: &Session, workspace: Option<Name>) -> Result<Vec<Approval>> {
-    let mut client = session.connect().await?;
+pub(crate) async fn all(client: &mut Client, workspace: Option<Name>) -> Result<Vec<Approval>> {
     let mut response = client.ask(Request::Approvals { workspace }).await?;
     let mut approvals = Vec::new();
     while let Response::Approval(approval) = response.header {
@@ -106,7 +109,7 @@ async fn all(session: &Session, workspace: Option<Name>) -> Result<Vec<Approval>
 }
 
 pub(crate) async fn list(session: &Session) -> Result<()> {
-    let approvals = all(session, session.workspace.clone()).await?;
+    let approvals = all(&mut session.connect().await?, session.workspace.clone()).await?;
     session.show(&approvals, || {
         approvals.iter().for_each(show);
         output::line(if approvals.is_empty() {

@@ -69,23 +69,13 @@ impl Connect {
             Ok(connected)
         };
         let arrow = connect(true).await?.arrow;
+        let target = session.find(&arrow.to).await?;
         if arrow.gift == Gift::Folder {
-            let folder = session
-                .status(Some(session.workspace()), false)
-                .await?
-                .cards
-                .into_iter()
-                .find(|card| card.name == arrow.to);
-            session.confirm(&warnings(folder.and_then(|card| card.path).as_deref(), git_write))?;
+            session.confirm(&warnings(target.path.as_deref(), git_write))?;
         } else if matches!(arrow.gift, Gift::Site | Gift::Tools) && !read_only {
-            session.confirm(add::outside::warning(&session.find(&arrow.to).await?).as_slice())?;
+            session.confirm(add::outside::warning(&target).as_slice())?;
         }
-
-        let has_token = arrow.gift == Gift::Site && {
-            let cards = session.status(Some(session.workspace()), false).await?.cards;
-            cards.iter().any(|card| card.name == arrow.to && card.credential.is_some())
-        };
-
+        let has_token = arrow.gift == Gift::Site && target.credential.is_some();
         let mut connected = connect(false).await?;
         let ArrowView { from, to, .. } = &connected.arrow;
         if !session.json {
@@ -95,7 +85,7 @@ impl Connect {
                 show_steps(&connected.lends);
             }
         }
-        if arrow.gift == Gift::Site && !has_token && !session.find(to).await?.hosts.is_empty() {
+        if arrow.gift == Gift::Site && !has_token && !target.hosts.is_empty() {
             output::warn(format_args!("note: {}", crate::credential::CAN_UPLOAD));
         }
         if connected.restart_owed && (matches!(arrow.gift, Gift::Folder | Gift::Key) || has_token) {

@@ -84,7 +84,7 @@ pub(crate) enum Command {
     /// List a card's tools with their descriptions. An MCP server's are as they were pinned
     Tools { card: Name },
     /// Call one of a card's tools yourself
-    Call(agents::Call),
+    Call(crate::call::Call),
     /// Show a card's terminal here, and type into it
     Attach(console::attach::Attach),
     /// Run a command under a card's confinement. Its output and exit status pass through
@@ -194,7 +194,7 @@ impl Command {
             Self::Doctor(doctor) => doctor.run(session).await?,
             Self::Add(add) => add.run(session).await?,
             Self::Ls { at: None } => status::list(session).await?,
-            Self::Ls { at: Some(seq) } => records::list_past(session, seq).await?,
+            Self::Ls { at: Some(seq) } => status::list_past(session, seq).await?,
             Self::Rm(remove) => remove.run(session).await?,
             Self::Diff(diff) => diff.run(session).await?,
             Self::Merge(merge) => merge.run(session).await?,
@@ -209,7 +209,7 @@ impl Command {
             Self::Grant(grant) => grant.run(session).await?,
             Self::Revoke(revoke) => revoke.run(session).await?,
             Self::Settings(settings) => settings.run(session).await?,
-            Self::Token { site } => crate::credential::replace(session, site).await?,
+            Self::Token { site } => crate::secret::replace_token(session, site).await?,
             Self::Secret { card, name } => crate::secret::replace(session, card, name).await?,
             Self::Connect(connect) => connect.run(session).await?,
             Self::Disconnect { a, b } => {

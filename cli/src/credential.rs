@@ -1,16 +1,14 @@
-//! Sites with a token: their options, `quiver token`, and what a sandbox gets for them.
+//! Sites with a token: their options, and what a sandbox gets for them.
 
 use wire::{
     canvas::{Card, Spec},
-    control::Request,
     credential::{self, Credential, Front, PLACEHOLDER, Scope, TOKEN},
     ids::Name,
-    link::Frame,
     plan::{FILES, Plan},
     site::Host,
 };
 
-use crate::{Result, add::secrets, network, output, session::Session};
+use crate::{Result, add::secrets, network};
 
 pub(crate) const CAN_UPLOAD: &str = "a card that has this site can upload data to any account there";
 
@@ -70,22 +68,6 @@ pub(crate) fn declare(spec: &mut Spec, has_token: bool, credential: Credential) 
 
 pub(crate) fn label(site: &Name) -> String {
     format!("the token of {site}")
-}
-
-/// `quiver token`.
-pub(crate) async fn replace(session: &Session, site: Name) -> Result<()> {
-    let cards = session.status(Some(session.workspace()), false).await?.cards;
-    if !cards.iter().any(|card| card.name == site && card.credential.is_some()) {
-        let add = session.command("add site NAME HOST --token");
-        return Err(format!("there is no site with a token named {site}; `{add}` makes one").into());
-    }
-    let value = secrets::read(&[label(&site)])?.concat();
-    if value.is_empty() {
-        return Err("nothing was changed".into());
-    }
-    let request = Request::Secret { card: session.card(site.clone()), name: TOKEN.into() };
-    session.connect().await?.ask(Frame::new(request, value)).await?;
-    session.show(&site, || output::line(format_args!("{site} uses the new token from its next request on")))
 }
 
 /// Makes a sandbox trust our fronts for these sites, and lets its tools believe that they are logged in.

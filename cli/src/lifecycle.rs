@@ -16,17 +16,13 @@ use rustix::{
 use serde_json::json;
 use wire::{
     client::{self, Client},
-    control::{Hello, Request, Response},
+    control::{Hello, Request},
     home::Home,
     ids::Name,
     view::CardView,
 };
 
-use crate::{
-    Result, output,
-    session::{Session, unexpected},
-    version,
-};
+use crate::{Result, output, session::Session, version};
 
 /// What a starting kernel prints, unless it prints why it failed.
 pub(crate) const READY: &str = "ready";
@@ -213,8 +209,5 @@ pub(crate) async fn settled(session: &Session, card: &Name) -> Result<CardView> 
 }
 
 pub(crate) async fn restart(session: &Session, card: Name) -> Result<CardView> {
-    let Response::Card(view) = session.ask(Request::Restart(session.card(card))).await? else {
-        return Err(unexpected());
-    };
-    Ok(*view)
+    session.ask_card(Request::Restart(session.card(card))).await
 }

@@ -178,7 +178,7 @@ const MARK: &str = "login_flow";
 
 /// Removes a flow's cards, also those of one that was cut short.
 async fn clear(session: &Session, id: &String) -> Result<()> {
-    let cards = session.status(Some(session.workspace()), false).await?.cards;
+    let cards = session.canvas().await?.cards;
     for card in cards.into_iter().filter(|card| card.settings.get(MARK) == Some(id)) {
         session.ask(Request::Remove(session.card(card.name))).await?;
     }

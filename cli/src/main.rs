@@ -8,6 +8,7 @@ mod approvals;
 mod arrows;
 mod author;
 mod backup;
+mod call;
 mod canvas_file;
 mod card;
 mod catalogs;

@@ -68,3 +68,7 @@ pub(crate) fn table<const COLUMNS: usize>(rows: impl IntoIterator<Item = [String
 pub(crate) fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
+
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

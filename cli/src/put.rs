@@ -7,13 +7,7 @@ use std::{
 };
 
 use serde_json::json;
-use wire::{
-    control::{Request, Response},
-    ids::Name,
-    limits::MESSAGE_BYTES,
-    link::Frame,
-    text,
-};
+use wire::{control::Request, ids::Name, limits::MESSAGE_BYTES, link::Frame, text};
 
 use crate::{
     Result, output,
@@ -41,9 +35,7 @@ impl Put {
         }
         let name = name.unwrap_or_else(|| file.file_name().unwrap_or_default().to_string_lossy().into());
         let request = Frame::new(Request::Put { card: session.card(card), name }, content);
-        let Response::Said(said) = session.connect().await?.ask(request).await?.header else {
-            return Err(unexpected());
-        };
+        let said = session.hear(request).await?;
         let path = said.first().ok_or_else(unexpected)?;
         session.show(&json!({"path": path}), || output::line(path))
     }

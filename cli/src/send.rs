@@ -8,7 +8,7 @@ use wire::{
     host::Outcome,
     ids::Name,
     link::Frame,
-    view::{Activity, AgentStatus, CardView, State},
+    view::{Activity, AgentStatus, State},
 };
 
 use crate::{
@@ -35,7 +35,7 @@ pub(crate) struct Send {
 impl Send {
     pub(crate) async fn run(self, session: &Session) -> Result<()> {
         let agent = &self.agent;
-        match find(session, agent).await? {
+        match session.lookup(agent).await? {
             Some(card) if card.unconfined && card.kind == "agent" => {
                 return Err(format!("{agent} runs outside Quiver, so give it the prompt there").into());
             }
@@ -47,7 +47,7 @@ impl Send {
             }
             _ => {}
         }
-        let text = crate::agents::or_input(self.text)?;
+        let text = crate::call::or_input(self.text)?;
         let seconds = self.timeout.map(|timeout| timeout.as_secs_f64());
         let arguments = json!({"text": text, "wait": self.wait, "timeout_seconds": seconds}).to_string();
         let call = Request::Call { card: session.card(agent.clone()), tool: "agent_send".into() };
@@ -68,11 +68,6 @@ impl Send {
     }
 }
 
-async fn find(session: &Session, agent: &Name) -> Result<Option<CardView>> {
-    let cards = session.status(Some(session.workspace()), false).await?.cards;
-    Ok(cards.into_iter().find(|card| card.name == *agent))
-}
-
 /// Says on standard error what holds things up, whenever that changes.
 async fn explain(session: &Session, agent: &Name) -> Result<()> {
     let mut changes = session.connect().await?;
@@ -80,7 +75,7 @@ async fn explain(session: &Session, agent: &Name) -> Result<()> {
     let mut told = None;
     loop {
         tokio::time::sleep(PATIENCE).await;
-        let Some(card) = find(session, agent).await? else { return Ok(()) };
+        let Some(card) = session.lookup(agent).await? else { return Ok(()) };
         let news = match card.activity.filter(|_| card.state == State::Ready) {
             None => Some(format!("waiting for {agent}: it is starting")),
             Some(Activity { status: AgentStatus::NeedsInput, question, .. }) => {

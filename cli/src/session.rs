@@ -6,7 +6,10 @@ use serde::Serialize;
 use wire::{
     client::Client,
     control::{CardRef, Request, Response},
+    host::Outcome,
     ids::Name,
+    link::Frame,
+    text::visible,
     view::{CardView, Status},
 };
 
@@ -60,14 +63,38 @@ impl Session {
         lifecycle::connect_or_start().await
     }
 
-    pub(crate) async fn ask(&self, request: Request) -> Result<Response> {
+    pub(crate) async fn ask(&self, request: impl Into<Frame<Request>>) -> Result<Response> {
         Ok(self.connect().await?.ask(request).await?.header)
     }
 
-    /// Makes a request, and shows what the kernel says of it.
-    pub(crate) async fn tell(&self, request: Request) -> Result<()> {
+    /// Makes a request that adds, changes or restarts a card, and returns the card.
+    pub(crate) async fn ask_card(&self, request: Request) -> Result<CardView> {
+        let Response::Card(view) = self.ask(request).await? else { return Err(unexpected()) };
+        Ok(*view)
+    }
+
+    /// Makes a request, and returns what the kernel says of it.
+    pub(crate) async fn hear(&self, request: impl Into<Frame<Request>>) -> Result<Vec<String>> {
         let Response::Said(said) = self.ask(request).await? else { return Err(unexpected()) };
-        self.said(&said)
+        Ok(said)
+    }
+
+    /// The same, but shows it.
+    pub(crate) async fn tell(&self, request: Request) -> Result<()> {
+        self.said(&self.hear(request).await?)
+    }
+
+    /// Calls one of a card's tools as the user.
+    pub(crate) async fn call(
+        &self,
+        card: Name,
+        tool: String,
+        arguments: String,
+    ) -> Result<(Outcome, String)> {
+        let request = Frame::new(Request::Call { card: self.card(card), tool }, arguments);
+        let reply = self.connect().await?.ask(request).await?;
+        let Response::Reply(outcome) = reply.header else { return Err(unexpected()) };
+        Ok((outcome, String::from_utf8_lossy(&reply.payload).into_owned()))
     }
 
     pub(crate) fn said(&self, said: &[String]) -> Result<()> {
@@ -82,10 +109,23 @@ impl Session {
         Ok(*status)
     }
 
+    /// The cards and arrows of this command's workspace.
+    pub(crate) async fn canvas(&self) -> Result<Status> {
+        self.status(Some(self.workspace()), false).await
+    }
+
+    pub(crate) async fn lookup(&self, name: &Name) -> Result<Option<CardView>> {
+        Ok(self.canvas().await?.cards.into_iter().find(|card| card.name == *name))
+    }
+
     pub(crate) async fn find(&self, name: &Name) -> Result<CardView> {
-        let cards = self.status(Some(self.workspace()), false).await?.cards;
         let missing = || format!("there is no card named {name}; `{}` lists the cards", self.command("ls"));
-        Ok(cards.into_iter().find(|card| card.name == *name).ok_or_else(missing)?)
+        Ok(self.lookup(name).await?.ok_or_else(missing)?)
+    }
+
+    /// A line for the user. With `--json` it goes to standard error, since the output is then one value.
+    pub(crate) fn say(&self, line: &str) {
+        if self.json { output::warn(visible(line)) } else { output::line(line) }
     }
 
     /// Prints the value with `--json`, and otherwise runs `plain`.

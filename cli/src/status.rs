@@ -206,9 +206,7 @@ fn summary(card: &CardView) -> String {
     match &card.path {
         Some(path) => path.display().to_string(),
         None if card.unconfined => "external, so not confined".into(),
-        None if card.kind == "mcp" => {
-            format!("{} tool{}", card.tools.len(), if card.tools.len() == 1 { "" } else { "s" })
-        }
+        None if card.kind == "mcp" => output::counted(card.tools.len(), "tool"),
         None if card.kind == crate::skill::KIND => {
             card.package.iter().map(|package| wire::text::clip(&package.about, 80)).collect()
         }
@@ -228,7 +226,7 @@ fn summary(card: &CardView) -> String {
 }
 
 pub(crate) async fn list(session: &Session) -> Result<()> {
-    let status = session.status(Some(session.workspace()), false).await?;
+    let status = session.canvas().await?;
     session.show(&status.cards, || {
         if status.cards.is_empty() {
             output::line(format_args!(
@@ -246,6 +244,24 @@ pub(crate) async fn list(session: &Session) -> Result<()> {
             output::line("");
         }
         status.arrows.iter().map(arrows::describe).for_each(output::line);
+    })
+}
+
+/// Lists a workspace as it was just after a record.
+pub(crate) async fn list_past(session: &Session, seq: u64) -> Result<()> {
+    let workspace = session.workspace();
+    let Response::Past(past) = session.ask(Request::Past { workspace: workspace.clone(), seq }).await? else {
+        return Err(unexpected());
+    };
+    session.show(&past, || {
+        let cards = if past.cards.is_empty() { ", when it had no cards" } else { "" };
+        output::line(format_args!("workspace {workspace} as it was at record {seq}, {}{cards}", past.time));
+        output::table(past.cards.iter().map(|card| {
+            let path = card.path.as_ref().map(|path| path.display().to_string());
+            let what = path.unwrap_or_else(|| output::joined(&card.hosts, ", ") + &card.command.join(" "));
+            [card.name.to_string(), card.kind.clone(), what]
+        }));
+        past.arrows.iter().map(arrows::describe).for_each(output::line);
     })
 }
 

@@ -1,17 +1,9 @@
 //! `quiver set`, `pause` and `resume`.
 
 use agent_host::adapter::{self, setting};
-use wire::{
-    control::{Request, Response},
-    home::Home,
-    ids::Name,
-};
+use wire::{control::Request, home::Home, ids::Name};
 
-use crate::{
-    Result, lifecycle, output,
-    session::{Session, unexpected},
-    status,
-};
+use crate::{Result, lifecycle, output, session::Session, status};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Switch {
@@ -59,8 +51,7 @@ impl Set {
         let mut said = Vec::new();
         if let Some(switch) = self.canvas_mode {
             let request = Request::CanvasMode { card: card.clone(), on: switch == Switch::On };
-            let Response::Said(more) = session.ask(request).await? else { return Err(unexpected()) };
-            said.extend(more);
+            said.extend(session.hear(request).await?);
         }
         if let Some(switch) = self.skip_approvals {
             let value = (switch == Switch::On).then(|| setting::ON.into());

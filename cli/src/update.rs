@@ -54,8 +54,7 @@ pub(crate) async fn spec(session: &Session, name: &Name) -> Result<Spec> {
 /// One step, which happens whole or not at all. `reason` is for the log.
 pub(crate) async fn change(session: &Session, name: &Name, spec: Spec, reason: String) -> Result<CardView> {
     let request = Request::Change { card: session.card(name.clone()), spec: spec.into(), reason };
-    let Response::Card(view) = session.ask(request).await? else { return Err(unexpected()) };
-    Ok(*view)
+    session.ask_card(request).await
 }
 
 /// Fails if the user reviewed other files than those that have this hash.

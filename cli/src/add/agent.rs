@@ -102,7 +102,7 @@ async fn arrows_of(session: &Session, agent: Option<&Name>) -> Result<Vec<ArrowV
     if kind != "agent" {
         return Err(format!("{agent} is a {kind} card; --like takes an agent").into());
     }
-    let mut arrows = session.status(Some(session.workspace()), false).await?.arrows;
+    let mut arrows = session.canvas().await?.arrows;
     arrows.retain(|arrow| arrow.from == *agent);
     Ok(arrows)
 }

@@ -4,17 +4,14 @@ use std::path::PathBuf;
 
 use wire::{
     canvas::Spec,
-    control::{NewCard, Request, Response, Wish},
+    control::{NewCard, Request, Wish},
     ids::Name,
     site::Rule,
     time::Time,
     view::{ArrowView, CardView},
 };
 
-use crate::{
-    Result, arrows, output,
-    session::{Session, unexpected},
-};
+use crate::{Result, arrows, output, session::Session};
 
 #[derive(Default)]
 pub(crate) struct Draft {
@@ -66,14 +63,8 @@ impl Draft {
         let is_shown = (!folders.is_empty() || site.is_some() || !self.copied.is_empty()) && !session.json;
         let mut peers = self.peers;
         for (stem, kind, spec) in folders.into_iter().chain(site) {
-            let cards = session.status(Some(session.workspace()), false).await?.cards;
-            let is_same = |card: &&CardView| {
-                card.kind == kind
-                    && card.path == spec.folder
-                    && card.hosts == spec.hosts
-                    && card.credential.is_none()
-            };
-            if let Some(known) = cards.iter().find(is_same) {
+            let cards = session.canvas().await?.cards;
+            if let Some(known) = equal_card(&cards, kind, &spec) {
                 peers.push(known.name.clone());
                 continue;
             }
@@ -89,11 +80,22 @@ impl Draft {
         arrows.extend(self.copied.into_iter().filter_map(same_again));
         let view = add(session, name, kind, self.spec, self.secrets, arrows).await?;
         if is_shown {
-            let all = session.status(Some(session.workspace()), false).await?.arrows;
+            let all = session.canvas().await?.arrows;
             all.iter().filter(|arrow| arrow.from == view.name).map(arrows::describe).for_each(output::line);
         }
         Ok(view)
     }
+}
+
+/// A folder or site card that gives just what `spec` would. A temporary one goes with its command, so it will not do.
+pub(crate) fn equal_card<'a>(cards: &'a [CardView], kind: &str, spec: &Spec) -> Option<&'a CardView> {
+    cards.iter().find(|card| {
+        card.kind == kind
+            && !card.temporary
+            && card.path == spec.folder
+            && card.hosts == spec.hosts
+            && card.credential.is_none()
+    })
 }
 
 /// The wish for an arrow like this one, unless it has expired. A tool that was excused from asking asks again.
@@ -126,6 +128,29 @@ async fn add(
         arrows,
         answers: session.answers.clone(),
     };
-    let Response::Card(view) = session.ask(Request::Add(new.into())).await? else { return Err(unexpected()) };
-    Ok(*view)
+    session.ask_card(Request::Add(new.into())).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn folder(name: &str, temporary: bool) -> CardView {
+        let view = serde_json::json!({
+            "id": 1, "name": name, "workspace": "default", "kind": "folder", "state": "ready", "path": "/work",
+            "temporary": temporary, "restarts": 0, "revision": 0, "stderr": "", "settings": {},
+            "restart_owed": false, "unconfined": false, "canvas_mode": false, "paused": false,
+            "host_pids": [], "ports": [], "command": [], "secrets": [], "hosts": [], "muted": [], "tools": [],
+            "remarks": [], "grants": [],
+        });
+        serde_json::from_value(view).unwrap()
+    }
+
+    #[test]
+    fn a_new_card_is_not_given_the_temporary_folder_of_another_command() {
+        let spec = Spec { folder: Some("/work".into()), ..Spec::default() };
+        let cards = [folder("git-1-folder", true), folder("work", false)];
+        assert!(equal_card(&cards[..1], "folder", &spec).is_none());
+        assert_eq!(equal_card(&cards, "folder", &spec).unwrap().name.as_str(), "work");
+    }
 }

@@ -119,7 +119,7 @@ async fn add_one(session: &Session, agent: &Name, folder: Option<PathBuf>, serve
     user.folder = folder.clone().unwrap_or(user.folder);
     let mut program = program::find_for(&user, &server.command, &[])?;
     let secrets = secrets::gather(&mut program, &server.env, &[])?;
-    let cards = session.status(Some(session.workspace()), false).await?.cards;
+    let cards = session.canvas().await?.cards;
     let same = cards.iter().find(|card| card.name.as_str() == server.name && card.command == program.command);
     let card = match same {
         Some(known) => known.clone(),

@@ -65,8 +65,7 @@ impl Dev {
 
 /// Adds the card, unless it is there from an earlier run.
 async fn start(session: &Session, name: &Name, folder: &Path) -> Result<()> {
-    let cards = session.status(Some(session.workspace()), false).await?.cards;
-    match cards.iter().find(|card| card.name == *name) {
+    match session.lookup(name).await? {
         Some(card) if card.package.as_ref().is_some_and(|package| Path::new(&package.origin) == folder) => {}
         Some(_) => {
             return Err(format!("the card {name} is not from this folder; choose another with --name").into());

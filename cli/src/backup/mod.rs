@@ -90,7 +90,7 @@ impl Backup {
         else {
             return Err(unexpected());
         };
-        let canvas = canvas_file::replay(&canvas_file::changes(session).await?);
+        let canvas = canvas_file::current(session).await?;
         let label = Label::new(&canvas, head, self.with_secrets);
 
         let write = |out: &mut dyn Write| write(&home, &canvas, &label, database, &removals, out);
@@ -148,7 +148,7 @@ impl Backup {
         if file.starts_with(home.path()) {
             return Err(format!("{name} is inside Quiver's own folder; keep a backup somewhere else").into());
         }
-        let canvas = canvas_file::replay(&canvas_file::changes(session).await?);
+        let canvas = canvas_file::current(session).await?;
         let sees = |node: &&policy::Node| {
             let reads = node.card.spec.program.iter().flat_map(|program| &program.reads);
             node.card.spec.folder.iter().chain(reads).any(|path| file.starts_with(path))

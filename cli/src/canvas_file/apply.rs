@@ -53,13 +53,11 @@ impl Apply {
             (preview::lines(&plan), preview::warnings(&plan), session.workspace());
         let acts = !self.dry_run && !plan.is_empty();
         let report = json!({"changed": acts, "steps": steps, "warnings": warnings, "notes": plan.notes});
-        let say =
-            |line: &str| if session.json { output::warn(text::visible(line)) } else { output::line(line) };
-        say(&match plan.is_empty() {
+        session.say(&match plan.is_empty() {
             true => format!("workspace {workspace} has all of {name} already"),
             false => format!("In workspace {workspace}, {name} would:"),
         });
-        steps.iter().for_each(|step| say(&format!("  {step}")));
+        steps.iter().for_each(|step| session.say(&format!("  {step}")));
         plan.notes.iter().for_each(|note| output::warn(format_args!("note: {note}")));
         warnings.iter().for_each(|warning| output::warn(format_args!("warning: {}", text::visible(warning))));
         if acts {
@@ -72,7 +70,7 @@ impl Apply {
             }
             let counted = preview::counted(plan.cards.len(), plan.arrows.len());
             carry_out(session, plan, values).await?;
-            say(&format!("applied {counted}"));
+            session.say(&format!("applied {counted}"));
         }
         session.show(&report, || ())
     }

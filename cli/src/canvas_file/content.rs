@@ -2,18 +2,10 @@
 
 use policy::Node;
 use serde_json::{Value, json};
-use wire::{
-    control::{Request, Response},
-    host::Outcome,
-    kind::Runs,
-    link::Frame,
-};
+use wire::{control::Request, host::Outcome, kind::Runs};
 
 use super::format::{Card, Column, Item};
-use crate::{
-    Result,
-    session::{Session, unexpected},
-};
+use crate::{Result, session::Session};
 
 /// A built-in card's stored state. It is empty until someone writes to the card.
 pub(super) async fn state(session: &Session, node: &Node) -> Result<Vec<u8>> {
@@ -72,12 +64,8 @@ pub(super) fn try_out(node: &Node, arguments: &str) -> Result<Vec<u8>> {
 }
 
 pub(super) async fn write(session: &Session, card: &wire::canvas::Card, arguments: String) -> Result<()> {
-    let request =
-        Request::Call { card: session.card(card.name.clone()), tool: format!("{}_write", card.kind) };
-    let reply = session.connect().await?.ask(Frame::new(request, arguments)).await?;
-    match reply.header {
-        Response::Reply(Outcome::Text | Outcome::Result) => Ok(()),
-        Response::Reply(_) => Err(String::from_utf8_lossy(&reply.payload).into()),
-        _ => Err(unexpected()),
+    match session.call(card.name.clone(), format!("{}_write", card.kind), arguments).await? {
+        (Outcome::Text | Outcome::Result, _) => Ok(()),
+        (_, why) => Err(why.into()),
     }
 }

@@ -28,13 +28,13 @@ impl Export {
     pub(crate) async fn run(self, session: &Session) -> Result<()> {
         let file = self.file.filter(|file| file != Path::new("-"));
         let user = super::user_beside(file.as_deref().unwrap_or(Path::new("canvas.toml")))?;
-        let (canvas, workspace) = (super::replay(&super::changes(session).await?), session.workspace());
+        let (canvas, workspace) = (super::current(session).await?, session.workspace());
         if !canvas.workspaces().any(|name| *name == workspace) {
             return Err(
                 format!("there is no workspace named {workspace}; `quiver workspace ls` lists them").into()
             );
         }
-        let views = session.status(Some(workspace.clone()), false).await?.cards;
+        let views = session.canvas().await?.cards;
 
         let (mut cards, mut notes) = (Vec::new(), Vec::new());
         let (mut known, unknown): (Vec<_>, Vec<_>) = canvas

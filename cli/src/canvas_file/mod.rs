@@ -29,14 +29,19 @@ use crate::{
 };
 
 /// The changes that make the kernel's canvas.
-pub(crate) async fn changes(session: &Session) -> Result<Vec<Change>> {
+async fn changes(session: &Session) -> Result<Vec<Change>> {
     let reply = session.connect().await?.ask(Request::Canvas).await?;
     let Response::State = reply.header else { return Err(unexpected()) };
     Ok(serde_json::from_slice(&reply.payload)?)
 }
 
+/// A copy of the kernel's canvas.
+pub(crate) async fn current(session: &Session) -> Result<Canvas> {
+    Ok(replay(&changes(session).await?))
+}
+
 /// A canvas of our own, on which the policy can be asked and nothing takes effect.
-pub(crate) fn replay(changes: &[Change]) -> Canvas {
+fn replay(changes: &[Change]) -> Canvas {
     let mut canvas = Canvas::new(kinds::all());
     changes.iter().cloned().for_each(|change| canvas.apply(change));
     canvas

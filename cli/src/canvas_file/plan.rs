@@ -97,7 +97,7 @@ impl<'a> Plan<'a> {
         }
         plan.mark_model_hosts();
         plan.lend(drawn);
-        plan.place(session, document, &session.status(Some(session.workspace()), false).await?.cards);
+        plan.place(session, document, &session.canvas().await?.cards);
         Ok(plan)
     }
 

@@ -15,8 +15,7 @@ use super::{describe::url, plan::Plan};
 use crate::output;
 
 pub(crate) fn counted(cards: usize, arrows: usize) -> String {
-    let some = |count, thing| format!("{count} {thing}{}", if count == 1 { "" } else { "s" });
-    format!("{} and {}", some(cards, "card"), some(arrows, "arrow"))
+    format!("{} and {}", output::counted(cards, "card"), output::counted(arrows, "arrow"))
 }
 
 /// Nothing is shortened: the end of a long command counts as much as its start.

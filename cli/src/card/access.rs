@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use tokio::signal::unix::{SignalKind, signal};
 use wire::{
     canvas::{Spec, Terms},
-    control::{NewCard, Request, Response, Wish},
+    control::{NewCard, Request, Wish},
     grant::{FS_READ, FS_WRITE, NETWORK, NETWORK_LOCAL},
     ids::{CardId, Name},
     site::{Host, Rule},
@@ -20,11 +20,7 @@ use wire::{
 };
 
 use super::{Installed, review};
-use crate::{
-    Result, add, arrows, lifecycle, output,
-    session::{Session, unexpected},
-    update,
-};
+use crate::{Result, add, arrows, lifecycle, output, session::Session, update};
 
 /// The setting in which a card keeps what its permissions brought with them, as JSON.
 const GIVEN: &str = "given";
@@ -118,7 +114,7 @@ pub(super) async fn add(
     let added = async {
         provide(session, name, wants, &mut given).await?;
         record(&mut spec, &given)?;
-        let now = status(session).await?;
+        let now = session.canvas().await?;
         let arrows = given.iter().filter_map(|it| Some((it.name(&now)?, it.wish(&spec.grants)))).collect();
         new_card(session, name.clone(), super::KIND, spec, arrows).await
     };
@@ -149,7 +145,7 @@ pub(super) async fn change(
     let is_update = spec.package != old.spec.package;
     let mut terms = None;
     if is_update && old.spec.grants.contains(NETWORK) && wants.iter().any(|it| it.permission == NETWORK) {
-        terms = hosts_arrow(&status(session).await?, old, &mut before);
+        terms = hosts_arrow(&session.canvas().await?, old, &mut before);
         if terms.is_none() {
             wants.retain(|it| it.permission != NETWORK);
             let grant = session.command(&format!("grant {name} {NETWORK}"));
@@ -177,7 +173,7 @@ pub(super) async fn change(
         fresh.iter().partition(|it| is_update && old.spec.grants.contains(&it.permission));
     connect(session, name, &early, &grants).await?;
     // What it loses goes before the change, so that a crash leaves the new version none of it.
-    let now = status(session).await?;
+    let now = session.canvas().await?;
     let arrow_to = |it: &Given| {
         now.arrows.iter().find(|arrow| arrow.from == *name && Some(&arrow.to) == it.name(&now).as_ref())
     };
@@ -230,7 +226,7 @@ fn hosts_arrow(now: &Status, old: &Installed, given: &mut Vec<Given>) -> Option<
 
 /// Says which of these permissions give nothing yet, since the user has named no place for them.
 pub(super) async fn note_idle(session: &Session, name: &Name, grants: &BTreeSet<String>) -> Result<()> {
-    let now = status(session).await?;
+    let now = session.canvas().await?;
     let is_peer =
         |card: &&CardView| now.arrows.iter().any(|arrow| arrow.from == *name && arrow.to == card.name);
     let peers = || now.cards.iter().filter(is_peer);
@@ -264,10 +260,6 @@ fn ignore_interrupts() -> Result<impl Sized> {
     Ok((signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?))
 }
 
-async fn status(session: &Session) -> Result<Status> {
-    session.status(Some(session.workspace()), false).await
-}
-
 fn record(spec: &mut Spec, given: &[Given]) -> Result<()> {
     spec.settings.remove(GIVEN);
     if !given.is_empty() {
@@ -280,15 +272,8 @@ fn record(spec: &mut Spec, given: &[Given]) -> Result<()> {
 async fn provide(session: &Session, owner: &Name, wants: Vec<Want>, given: &mut Vec<Given>) -> Result<()> {
     for Want { permission, stem, spec } in wants {
         let (cards, kind) =
-            (status(session).await?.cards, if spec.folder.is_some() { "folder" } else { "site" });
-        let is_same = |card: &&CardView| {
-            card.kind == kind
-                && !card.temporary
-                && card.path == spec.folder
-                && card.hosts == spec.hosts
-                && card.credential.is_none()
-        };
-        let (card, made) = match cards.iter().find(is_same) {
+            (session.canvas().await?.cards, if spec.folder.is_some() { "folder" } else { "site" });
+        let (card, made) = match add::draft::equal_card(&cards, kind, &spec) {
             Some(known) => (known.id, false),
             None => {
                 let is_taken = |name: &str| {
@@ -317,12 +302,11 @@ async fn new_card(
     let answers = session.answers.clone().filter(|_| kind == super::KIND);
     let new =
         NewCard { card: session.card(name), kind: kind.into(), spec, secrets: Vec::new(), arrows, answers };
-    let Response::Card(view) = session.ask(Request::Add(new.into())).await? else { return Err(unexpected()) };
-    Ok(*view)
+    session.ask_card(Request::Add(new.into())).await
 }
 
 async fn connect(session: &Session, name: &Name, given: &[&Given], grants: &BTreeSet<String>) -> Result<()> {
-    let now = status(session).await?;
+    let now = session.canvas().await?;
     let wishes = given.iter().filter_map(|it| Some((it.name(&now)?, it.wish(grants))));
     for (to, wish) in wishes.filter(|(_, wish)| wish.lasts.is_none_or(|span| !span.is_zero())) {
         session.ask(Request::Connect { from: session.card(name.clone()), to, wish, preview: false }).await?;
@@ -331,7 +315,7 @@ async fn connect(session: &Session, name: &Name, given: &[&Given], grants: &BTre
 }
 
 async fn remove_unused(session: &Session, given: &[Given]) -> Result<()> {
-    let now = status(session).await?;
+    let now = session.canvas().await?;
     let made = given.iter().filter(|it| it.made).filter_map(|it| it.name(&now));
     for name in made.filter(|name| now.arrows.iter().all(|arrow| arrow.to != *name)) {
         session.ask(Request::Remove(session.card(name))).await?;
@@ -340,7 +324,7 @@ async fn remove_unused(session: &Session, given: &[Given]) -> Result<()> {
 }
 
 async fn show_arrows(session: &Session, name: &Name, given: &[Given]) -> Result<()> {
-    let now = status(session).await?;
+    let now = session.canvas().await?;
     let names: Vec<_> = given.iter().filter_map(|it| it.name(&now)).collect();
     let drawn = now.arrows.iter().filter(|arrow| arrow.from == *name && names.contains(&arrow.to));
     review::say(session, drawn.map(arrows::describe));

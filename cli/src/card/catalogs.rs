@@ -133,9 +133,8 @@ pub(crate) fn inside(url: &str) -> Result<()> {
 }
 
 fn summary(Source { name, list, .. }: &Source) -> String {
-    let (count, skipped) =
-        (list.entries.len(), (list.skipped > 0).then(|| format!(", {} skipped as bad", list.skipped)));
-    format!("{name}: {count} card{}{}", if count == 1 { "" } else { "s" }, skipped.unwrap_or_default())
+    let skipped = (list.skipped > 0).then(|| format!(", {} skipped as bad", list.skipped));
+    format!("{name}: {}{}", output::counted(list.entries.len(), "card"), skipped.unwrap_or_default())
 }
 
 /// The entries that pass `test`. Their catalogs are fetched first, since a card may have been delisted.

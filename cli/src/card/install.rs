@@ -34,8 +34,7 @@ pub(crate) struct Install {
 impl Install {
     pub(crate) async fn run(self, session: &Session) -> Result<CardView> {
         let (name, home) = (&self.name, Home::find()?);
-        if session.status(Some(session.workspace()), false).await?.cards.iter().any(|card| card.name == *name)
-        {
+        if session.lookup(name).await?.is_some() {
             let update = session.command(&format!("update {name}"));
             return Err(
                 format!("there is already a card named {name}; choose another name, or `{update}`").into()

@@ -87,11 +87,8 @@ pub(crate) fn source(package: &Package) -> String {
     }
 }
 
-/// With `--json` these go to standard error, since the output is then one value.
 pub(super) fn say(session: &Session, lines: impl IntoIterator<Item = String>) {
-    lines
-        .into_iter()
-        .for_each(|line| if session.json { output::warn(visible(&line)) } else { output::line(line) });
+    lines.into_iter().for_each(|line| session.say(&line));
 }
 
 pub(super) fn warn(warnings: &[Problem]) {

@@ -2,20 +2,10 @@
 
 use card_host::manifest::{Setting, SettingType};
 use serde_json::{Map, Value, json};
-use wire::{
-    control::{Request, Response},
-    host::Outcome,
-    ids::Name,
-    link::Frame,
-};
+use wire::{control::Request, host::Outcome, ids::Name, link::Frame};
 
 use super::Installed;
-use crate::{
-    Result,
-    add::secrets,
-    output,
-    session::{Session, unexpected},
-};
+use crate::{Result, add::secrets, output, session::Session};
 
 #[derive(clap::Args)]
 pub(crate) struct Settings {
@@ -53,7 +43,7 @@ impl Settings {
         let entered = self.secrets.iter().zip(secrets::read(&self.secrets)?);
         for (key, secret) in entered.chain(forgotten) {
             let request = Request::Secret { card: session.card(card.name.clone()), name: key.clone() };
-            session.connect().await?.ask(Frame::new(request, secret)).await?;
+            session.ask(Frame::new(request, secret)).await?;
         }
         let now = match values.is_empty() {
             true => call(session, &card.name, "user.settings", json!({})).await?,
@@ -99,13 +89,8 @@ fn value(card: &Installed, pair: &str) -> Result<(String, Value)> {
 }
 
 async fn call(session: &Session, name: &Name, tool: &str, arguments: Value) -> Result<Value> {
-    let request = Request::Call { card: session.card(name.clone()), tool: tool.into() };
-    let reply = session.connect().await?.ask(Frame::new(request, arguments.to_string())).await?;
-    match reply.header {
-        Response::Reply(Outcome::Text | Outcome::Result) => Ok(serde_json::from_slice(&reply.payload)?),
-        Response::Reply(_) => {
-            Err(String::from_utf8_lossy(&reply.payload).trim_start_matches("Quiver: ").into())
-        }
-        _ => Err(unexpected()),
+    match session.call(name.clone(), tool.into(), arguments.to_string()).await? {
+        (Outcome::Text | Outcome::Result, text) => Ok(serde_json::from_str(&text)?),
+        (_, why) => Err(why.trim_start_matches("Quiver: ").into()),
     }
 }

@@ -82,17 +82,16 @@ impl Import {
             };
             return Err(format!("there is no such MCP server in {places}; name a file that has `mcpServers`, `servers` or `mcp_servers`").into());
         }
-        let say = |line: String| if session.json { output::warn(visible(&line)) } else { output::line(line) };
         for (at, item) in items.iter().enumerate() {
             if at == 0 || items[at - 1].file != item.file {
-                say(format!("From {}:", item.file.display()));
+                session.say(&format!("From {}:", item.file.display()));
             }
-            say(format!(
+            session.say(&format!(
                 "  {} {}",
                 if item.outcome == "planned" { "add mcp" } else { "leave out" },
                 item.name
             ));
-            item.details.iter().for_each(|detail| say(format!("      {detail}")));
+            item.details.iter().for_each(|detail| session.say(&format!("      {detail}")));
         }
         let shown = Vec::from_iter(items.iter().map(|item| (&item.name, item.outcome, &item.details)));
         let digest = hex::encode(Sha256::digest(serde_json::to_vec(&shown)?));
@@ -103,7 +102,7 @@ impl Import {
         }
         if !self.dry_run && items.iter().any(|item| item.outcome == "planned") {
             session.agree("Add them?")?;
-            carry_out(session, &user, &mut items, say).await;
+            carry_out(session, &user, &mut items).await;
         }
         session.show(&json!({"servers": items, "faults": faults, "digest": digest}), || ())?;
         let failed = items.iter().filter(|item| item.outcome == "failed");
@@ -203,7 +202,7 @@ fn describe(entry: &Entry, secrets: &[String]) -> Vec<String> {
     lines
 }
 
-async fn carry_out(session: &Session, user: &User, items: &mut [Item<'_>], say: impl Fn(String)) {
+async fn carry_out(session: &Session, user: &User, items: &mut [Item<'_>]) {
     let mut questions: Vec<String> = Vec::new();
     for question in items.iter().flat_map(|item| &item.questions) {
         questions.extend((!questions.contains(question)).then(|| question.clone()));
@@ -241,7 +240,7 @@ async fn carry_out(session: &Session, user: &User, items: &mut [Item<'_>], say: 
             Ok(()) => item.outcome = "added",
             Err(why) => (item.outcome, item.details) = ("failed", vec![why.to_string()]),
         }
-        say(format!("{} {}", item.outcome, item.name));
+        session.say(&format!("{} {}", item.outcome, item.name));
     }
     for file in with_keys {
         output::warn(format_args!(

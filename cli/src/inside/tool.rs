@@ -6,7 +6,7 @@ use wire::{
     json::{Object, quote},
 };
 
-use crate::{Result, agents, output, session::Session};
+use crate::{Result, call, output, session::Session};
 
 #[derive(clap::Args)]
 pub(crate) struct Tool {
@@ -23,9 +23,9 @@ impl Tool {
             return list(session);
         }
         let path = if self.name.contains("__") { THIRD_PARTY_PATH } else { BUILTIN_PATH };
-        let (name, arguments) = (quote(&self.name), agents::arguments(self.arguments)?);
+        let (name, arguments) = (quote(&self.name), call::arguments(self.arguments)?);
         let result = request(path, "tools/call", &format!(r#"{{"name":{name},"arguments":{arguments}}}"#))?;
-        agents::show_result(session, result)
+        call::show_result(session, result)
     }
 }
 

@@ -1,4 +1,4 @@
-//! `quiver log` and `ls --at`.
+//! `quiver log`.
 
 pub(crate) mod csv;
 pub(crate) mod history;
@@ -12,10 +12,7 @@ use wire::{
     time::Time,
 };
 
-use crate::{
-    Result, arrows, output,
-    session::{Session, unexpected},
-};
+use crate::{Result, output, session::Session};
 
 #[derive(clap::Args)]
 pub(crate) struct Log {
@@ -174,7 +171,7 @@ async fn find_arrow(session: &Session, words: &str) -> Result<ArrowId> {
             .map(ArrowId)
             .map_err(|_| "give --arrow two cards, as in me,time, or an id".into());
     };
-    let arrows = session.status(Some(session.workspace()), false).await?.arrows;
+    let arrows = session.canvas().await?.arrows;
     let from_to =
         |from, to| arrows.iter().find(|arrow| (arrow.from.as_str(), arrow.to.as_str()) == (from, to));
     from_to(a, b).or_else(|| from_to(b, a)).map(|arrow| arrow.id).ok_or_else(|| {
@@ -200,22 +197,4 @@ fn describe(Record { seq, time, entry, size, content, .. }: Record) -> String {
     );
     line.extend(entry.reason.map(|reason| format!(": {reason}")));
     format!("{}\n{}", text::visible(&line), output::quoted("       | ", &content.unwrap_or_default()))
-}
-
-/// Lists a workspace as it was just after a record.
-pub(crate) async fn list_past(session: &Session, seq: u64) -> Result<()> {
-    let workspace = session.workspace();
-    let Response::Past(past) = session.ask(Request::Past { workspace: workspace.clone(), seq }).await? else {
-        return Err(unexpected());
-    };
-    session.show(&past, || {
-        let cards = if past.cards.is_empty() { ", when it had no cards" } else { "" };
-        output::line(format_args!("workspace {workspace} as it was at record {seq}, {}{cards}", past.time));
-        output::table(past.cards.iter().map(|card| {
-            let path = card.path.as_ref().map(|path| path.display().to_string());
-            let what = path.unwrap_or_else(|| output::joined(&card.hosts, ", ") + &card.command.join(" "));
-            [card.name.to_string(), card.kind.clone(), what]
-        }));
-        past.arrows.iter().map(arrows::describe).for_each(output::line);
-    })
 }

@@ -17,8 +17,8 @@ use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 use url::Url;
 use wire::{
-    canvas::{Secret, Spec},
-    control::{Request, Response, Wish},
+    canvas::Secret,
+    control::{Request, Wish},
     ids::Name,
     link::Frame,
     site::Rule,
@@ -36,6 +36,7 @@ use crate::{
     errand::{Job, Sandbox},
     output,
     session::{Session, unexpected},
+    update,
 };
 
 const LOGIN_TIME: Duration = Duration::from_secs(600);
@@ -70,7 +71,7 @@ pub(crate) struct Account<'a> {
 impl<'a> Account<'a> {
     /// Nothing, unless the card is a remote server.
     pub(crate) async fn find(session: &'a Session, name: &Name) -> Option<Self> {
-        let program = spec(session, name).await.ok()?.program?;
+        let program = update::spec(session, name).await.ok()?.program?;
         let grant = program.env.get(GRANT).and_then(|json| serde_json::from_str(json).ok());
         Some(Self { session, name: name.clone(), address: super::address(&program.command)?, grant })
     }
@@ -97,7 +98,7 @@ impl<'a> Account<'a> {
         let (session, name) = (self.session, &self.name);
         let own = remote::site(&remote::parse_url(&self.address.url)?)?;
         for _ in 0..=HOPS {
-            let status = session.status(Some(session.workspace()), false).await?;
+            let status = session.canvas().await?;
             let is_held = |card: &CardView| {
                 status.arrows.iter().any(|arrow| arrow.from == *name && arrow.to == card.name)
             };
@@ -146,7 +147,7 @@ impl<'a> Account<'a> {
         let secret = |name: &str, value: &str| {
             Frame::new(Request::Secret { card: card.clone(), name: name.into() }, value.to_owned())
         };
-        let mut spec = spec(session, &self.name).await?;
+        let mut spec = update::spec(session, &self.name).await?;
         let program = spec.program.as_mut().ok_or_else(unexpected)?;
         let is_old =
             |name: &str| [ACCESS_TOKEN, REFRESH_TOKEN].contains(&name) || name == CLIENT_SECRET && !kept;
@@ -244,13 +245,6 @@ impl Options {
         let values = values.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
         account.store(Some(&grant), values, given.is_some()).await
     }
-}
-
-async fn spec(session: &Session, name: &Name) -> Result<Spec> {
-    let Response::Spec(spec) = session.ask(Request::Spec(session.card(name.clone()))).await? else {
-        return Err(unexpected());
-    };
-    Ok(*spec)
 }
 
 /// A site that names an address opens it even if it is private, so `--yes` must not accept one from a stranger.

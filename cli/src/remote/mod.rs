@@ -1,14 +1,12 @@
 //! MCP servers that are reached over HTTP. The card's program is our own bridge, `quiver internal remote`.
 
 mod alternatives;
+mod bridge;
 mod callback;
 pub(crate) mod file;
 pub(crate) mod login;
 
-use std::io;
-
-use agent_host::agent::PROGRAM;
-use mcp_host::remote::{self, Address, LOGIN_VARIABLE, NEEDS_LOGIN, oauth::Step};
+use mcp_host::remote::{self, Address, LOGIN_VARIABLE, NEEDS_LOGIN};
 use url::{Position, Url, form_urlencoded};
 use wire::{
     canvas::{Program, Secret, Spec},
@@ -19,14 +17,17 @@ use wire::{
     view::{CardView, State},
 };
 
+use self::bridge::{BRIDGE, command};
+pub(crate) use self::bridge::{Bridge, address, beside, run_step};
 use crate::{
     Result,
-    add::{draft::Draft, secrets},
-    arrows, block_on, network, output,
+    add::{
+        draft::{Draft, equal_card},
+        secrets,
+    },
+    arrows, output,
     session::Session,
 };
-
-const BRIDGE: [&str; 3] = [PROGRAM, "internal", "remote"];
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "A remote server")]
@@ -184,70 +185,19 @@ fn looks_secret(name: &str, value: &str) -> bool {
         && SECRET_BYTES.contains(&value.len())
 }
 
-fn command(address: &Address) -> Vec<String> {
-    let mut words: Vec<String> = BRIDGE.into_iter().chain([&*address.url]).map(String::from).collect();
-    words.extend(address.headers.iter().map(|header| format!("--header={header}")));
-    words
-}
-
-/// The words to put before the command of a server that listens at this URL, inside its own sandbox.
-pub(crate) fn beside(url: &str) -> Result<Vec<String>> {
-    let url = remote::parse_url(url)?;
-    if !remote::site(&url)?.host.is_loopback() {
-        return Err(
-            "a server that runs in the sandbox is reached at localhost; give a URL with that host".into()
-        );
-    }
-    Ok([command(&Address { url: url.into(), headers: Vec::new() }), vec!["--".into()]].concat())
-}
-
-/// The address in a command of the bridge that starts no server.
-pub(crate) fn address(command: &[String]) -> Option<Address> {
-    let (url, options) = command.strip_prefix(&BRIDGE.map(String::from))?.split_first()?;
-    let headers = options.iter().map(|option| option.strip_prefix("--header=").map(String::from));
-    Some(Address { url: url.clone(), headers: headers.collect::<Option<_>>()? })
-}
-
 /// A site card with just these hosts, and whether it had to be added.
 async fn site_card(session: &Session, stem: &str, hosts: Vec<Rule>) -> Result<(Name, bool)> {
-    let cards = session.status(None, false).await?.cards;
-    let cards: Vec<_> = cards.into_iter().filter(|card| card.workspace == session.workspace()).collect();
-    if let Some(known) =
-        cards.iter().find(|card| card.hosts == hosts && card.credential.is_none() && !card.temporary)
-    {
+    let (cards, spec) = (session.canvas().await?.cards, Spec { hosts, ..Spec::default() });
+    if let Some(known) = equal_card(&cards, "site", &spec) {
         return Ok((known.name.clone(), false));
     }
     let name = policy::edit::free_name(stem, |name| cards.iter().any(|card| card.name.as_str() == name));
-    Ok((Draft::new(Spec { hosts, ..Spec::default() }).add(session, name, "site").await?.name, true))
+    Ok((Draft::new(spec).add(session, name, "site").await?.name, true))
 }
 
 async fn show_arrow(session: &Session, from: &Name, to: &Name) -> Result<()> {
-    let all = session.status(Some(session.workspace()), false).await?.arrows;
+    let all = session.canvas().await?.arrows;
     let drawn = all.iter().filter(|arrow| arrow.from == *from && arrow.to == *to && !session.json);
     drawn.map(arrows::describe).for_each(output::line);
-    Ok(())
-}
-
-/// `quiver internal remote`.
-#[derive(clap::Args)]
-pub(crate) struct Bridge {
-    url: String,
-    #[arg(long)]
-    header: Vec<String>,
-    #[arg(last = true)]
-    server: Vec<String>,
-}
-
-impl Bridge {
-    pub(crate) fn run(self) -> Result<()> {
-        let address = Address { url: self.url, headers: self.header };
-        block_on(async { Ok(remote::run(address, self.server, network::certificates).await?) })
-    }
-}
-
-/// `quiver internal oauth`. The step comes on standard input, since a command stands in the log.
-pub(crate) fn run_step() -> Result<()> {
-    let step: Step = serde_json::from_reader(io::stdin())?;
-    output::write(block_on(async { Ok(step.run(network::certificates).await?) })?.as_bytes());
     Ok(())
 }

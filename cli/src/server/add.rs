@@ -150,7 +150,7 @@ fn pairs(words: &[String]) -> Result<Vec<(String, String)>> {
 
 /// An install takes long, so what the kernel would refuse afterwards is refused first.
 async fn check_name(session: &Session, name: &Name) -> Result<()> {
-    let canvas = crate::canvas_file::replay(&crate::canvas_file::changes(session).await?);
+    let canvas = crate::canvas_file::current(session).await?;
     let (id, workspace) = (wire::ids::CardId(u64::MAX), session.workspace());
     let card =
         wire::canvas::Card { id, workspace, name: name.clone(), kind: "mcp".into(), spec: Spec::default() };

@@ -10,7 +10,6 @@ use std::{
 use catalog::server::files::{self, Staged};
 use wire::{
     canvas::Program,
-    control::{Request, Response},
     home::Home,
     site::{Host, Rule},
     text::{self, visible},
@@ -21,7 +20,7 @@ use super::{
     recipe::{Recipe, Source},
 };
 use crate::{
-    Result,
+    Result, approvals,
     errand::{self, Errand, Job, Sandbox},
     output,
     program::{find_for, user::User},
@@ -175,11 +174,6 @@ fn internal_addresses(session: &Session, registries: &[Rule]) -> Result<Vec<Rule
 
 /// The hosts that the card asked for in vain. Its requests go when it does.
 async fn refused(card: &Sandbox<'_>) -> Result<Vec<String>> {
-    let (mut client, mut hosts) = (card.session.connect().await?, Vec::new());
-    let mut answer = client.ask(Request::Approvals { workspace: Some(card.session.workspace()) }).await?;
-    while let Response::Approval(request) = answer.header {
-        hosts.extend(request.to.filter(|_| request.from == card.card));
-        answer = client.next().await?;
-    }
-    Ok(hosts)
+    let all = approvals::all(&mut card.session.connect().await?, Some(card.session.workspace())).await?;
+    Ok(all.into_iter().filter(|request| request.from == card.card).filter_map(|request| request.to).collect())
 }

@@ -6,17 +6,9 @@ pub(crate) mod git;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use wire::{
-    canvas::Toolchain,
-    control::{Request, Response},
-};
+use wire::{canvas::Toolchain, control::Request};
 
-use crate::{
-    Result, output,
-    program::user::User,
-    ready_sites::is_mirror,
-    session::{Session, unexpected},
-};
+use crate::{Result, output, program::user::User, ready_sites::is_mirror, session::Session};
 
 #[derive(clap::Args)]
 pub(crate) struct Toolchains {
@@ -103,8 +95,7 @@ pub(crate) async fn offer(session: &Session) -> Result<()> {
 
 pub(crate) async fn put(session: &Session, toolchain: &Toolchain, accepted: bool) -> Result<Vec<String>> {
     let request = Request::PutToolchain(Toolchain { accepted, ..toolchain.clone() });
-    let Response::Said(said) = session.ask(request).await? else { return Err(unexpected()) };
-    Ok(said)
+    session.hear(request).await
 }
 
 async fn known(session: &Session) -> Result<Vec<Row>> {

@@ -13,12 +13,11 @@ use wire::{
     control::{Query, Request, Response},
     home::Home,
     record::{Entry, Verdict},
-    view::Approval,
     web::{Event, Pulse},
 };
 
 use super::{folders::Folders, socket::Out};
-use crate::{Result, lifecycle, session::unexpected};
+use crate::{Result, approvals, lifecycle, session::unexpected};
 
 /// The least time between two states, and between two lists of pulses.
 const STATE_PAUSE: Duration = Duration::from_millis(40);
@@ -79,7 +78,7 @@ async fn show_state(home: &Home, page: &Out) -> Result<()> {
         page.send(Event::Status(status)).await?;
 
         if mark != last_mark {
-            let approvals = read_approvals(&mut client).await?;
+            let approvals = approvals::all(&mut client, None).await?;
             // If some came or went since the status, the mark does not stand for these.
             last_mark = mark.filter(|(count, _)| *count == approvals.len());
             let ids = Some(Vec::from_iter(approvals.iter().map(|approval| approval.id.clone())));
@@ -90,15 +89,6 @@ async fn show_state(home: &Home, page: &Out) -> Result<()> {
         }
         sleep(STATE_PAUSE).await;
     }
-}
-
-async fn read_approvals(client: &mut Client) -> Result<Vec<Approval>> {
-    let mut approvals = Vec::new();
-    client.writer.send(Request::Approvals { workspace: None }).await?;
-    while let Response::Approval(approval) = client.next().await?.header {
-        approvals.push(*approval);
-    }
-    Ok(approvals)
 }
 
 async fn show_pulses(home: &Home, page: &Out) -> Result<()> {

@@ -97,7 +97,7 @@ impl Options {
 
 /// An arrow that `--like` would copy must not undo the clone.
 async fn keep_away(session: &Session, draft: &mut Draft, top: &Path) -> Result<()> {
-    let cards = session.status(Some(session.workspace()), false).await?.cards;
+    let cards = session.canvas().await?.cards;
     let overlaps = |path: &PathBuf| top.starts_with(path) || path.starts_with(top);
     for card in cards.iter().filter(|card| card.path.as_ref().is_some_and(overlaps)) {
         for arrow in draft.copied.extract_if(.., |arrow| arrow.to == card.name) {

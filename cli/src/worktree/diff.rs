@@ -42,7 +42,7 @@ impl Show {
 
 /// The folder that the card starts in.
 async fn shared_folder(session: &Session, card: &CardView) -> Result<PathBuf> {
-    let status = session.status(Some(session.workspace()), false).await?;
+    let status = session.canvas().await?;
     let arrows = status.arrows.iter().filter(|arrow| arrow.from == card.name);
     let folders = arrows.filter_map(|arrow| {
         Some((arrow.terms.read_only, status.cards.iter().find(|other| other.name == arrow.to)?.path.clone()?))
@@ -72,7 +72,7 @@ fn print(diff: &Diff) {
     }
     if !commits.is_empty() {
         output::line("");
-        output::line(format_args!("{} not merged:", show::counted(commits.len(), "commit")));
+        output::line(format_args!("{} not merged:", output::counted(commits.len(), "commit")));
         show::commits(commits);
         show::files(committed);
     }

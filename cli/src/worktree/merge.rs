@@ -59,7 +59,7 @@ impl Options {
     ) -> Result<String> {
         let (agent, session) = (&self.agent, worktree.session);
         let left_out = (!self.all && !inventory.uncommitted.is_empty()).then(|| {
-            let files = show::counted(inventory.uncommitted.len(), "file");
+            let files = output::counted(inventory.uncommitted.len(), "file");
             format!(
                 "{agent} has not committed {files}; `{}` takes that too",
                 worktree.command("merge", "--all")
@@ -144,13 +144,13 @@ impl Options {
         if self.branch {
             return Ok(said);
         }
-        let files = show::counted(preview.conflicts.len(), "file");
+        let files = output::counted(preview.conflicts.len(), "file");
         Err(format!("nothing was merged, as there are conflicts in {files}; {said}, and resolve them").into())
     }
 
     fn print(&self, worktree: &Worktree<'_>, preview: &Preview) {
         let (commits, folder) =
-            (show::counted(preview.commits.len(), "commit"), worktree.repository.display());
+            (output::counted(preview.commits.len(), "commit"), worktree.repository.display());
         let branch = preview.branch.as_deref().unwrap_or("no branch");
         output::line(format_args!("{commits} from {}, for {branch} in {folder}:", self.agent));
         show::commits(&preview.commits);

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use wire::{
-    control::{Request, Response},
+    control::Request,
     ids::Name,
     view::{AgentStatus, CardView},
 };
@@ -16,10 +16,7 @@ use super::{
     origin::{Access, Origin},
     setting, show,
 };
-use crate::{
-    Result, output,
-    session::{Session, unexpected},
-};
+use crate::{Result, output, session::Session};
 
 /// How many uncommitted files are named.
 const NAMED: usize = 20;
@@ -80,9 +77,7 @@ impl Remove {
             }
             worktree.set_guarded(None).await?;
         }
-        let Response::Said(more) = session.ask(Request::Remove(session.card(self.name))).await? else {
-            return Err(unexpected());
-        };
+        let more = session.hear(Request::Remove(session.card(self.name))).await?;
         session.said(&[said, more].concat())
     }
 }

@@ -4,10 +4,6 @@ use wire::work::{Commit, FileChange, FileStatus};
 
 use crate::output;
 
-pub(super) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 pub(super) fn short(id: &str) -> String {
     id.chars().take(10).collect()
 }

@@ -12,7 +12,7 @@ use agent_host::agent::PROGRAM;
 use confine::{Spawner, probe::Probe};
 use wire::{
     canvas::{Program, Spec},
-    control::{NewCard, Request, Response, Wish},
+    control::{NewCard, Request, Wish},
     ids::Name,
     kind::{Gift, Role},
     plan::Limits,
@@ -26,7 +26,7 @@ use super::{
 use crate::{
     Result,
     errand::{Job, Sandbox},
-    session::{Session, unexpected},
+    session::Session,
     status,
 };
 
@@ -91,7 +91,7 @@ async fn add(
 ) -> Result<Name> {
     let card = session.card(name.parse()?);
     let new = NewCard { card, kind: kind.into(), spec, secrets: Vec::new(), arrows, answers: None };
-    let Response::Card(view) = session.ask(Request::Add(new.into())).await? else { return Err(unexpected()) };
+    let view = session.ask_card(Request::Add(new.into())).await?;
     status::check_started(session, &view).map(|()| view.name)
 }
 

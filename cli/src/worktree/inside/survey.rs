@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use wire::text;
 
 use super::Git;
-use crate::{Result, worktree::show::counted};
+use crate::{Result, output::counted};
 
 /// Each of the repository's lists that a clone is given.
 const LIST_BYTES: u64 = 48 << 10;
