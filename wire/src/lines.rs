@@ -53,7 +53,10 @@ impl<R: AsyncRead + Unpin> Lines<R> {
                 }
             }
             self.searched = self.buffer.len();
-            self.buffer.reserve(CHUNK);
+            // Asking for a whole chunk each time would allocate one for each line.
+            if self.buffer.capacity() - self.buffer.len() < CHUNK / 4 {
+                self.buffer.reserve(CHUNK);
+            }
             if self.source.read_buf(&mut self.buffer).await? == 0 {
                 if self.buffer.is_empty() && self.skipping.is_none() {
                     return Ok(None);
@@ -82,7 +85,7 @@ impl<R: AsyncRead + Unpin> Lines<R> {
 
 /// Writes pieces of JSON as one line. Only small pieces are copied.
 pub async fn write_line(sink: &mut (impl AsyncWrite + Unpin), pieces: Vec<Bytes>) -> io::Result<()> {
-    let mut small = Vec::new();
+    let mut small = Vec::with_capacity(512);
     for piece in pieces.into_iter().map(one_line) {
         if piece.len() > CHUNK {
             sink.write_all(&std::mem::take(&mut small)).await?;

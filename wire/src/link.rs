@@ -5,6 +5,7 @@
 //! payload. The payload stays outside the header so that nobody parses or copies it on the way.
 
 use std::{
+    cell::RefCell,
     collections::VecDeque,
     io::{self, ErrorKind, IoSlice, IoSliceMut},
     marker::PhantomData,
@@ -31,6 +32,11 @@ const PREFIX: usize = 9;
 /// How much is read at once, and the largest payload that is copied to share a write with others.
 const CHUNK: usize = 16 << 10;
 const ANCILLARY: usize = rustix::cmsg_space!(ScmRights(DESCRIPTORS));
+
+thread_local! {
+    /// What every link reads into. Clearing a new one for each message would empty half of the processor's cache.
+    static SCRATCH: RefCell<Vec<u8>> = RefCell::new(vec![0; CHUNK]);
+}
 
 #[derive(Debug)]
 pub struct Frame<H> {
@@ -160,26 +166,30 @@ impl Source {
     async fn read(&mut self, buffer: &mut BytesMut) -> io::Result<usize> {
         loop {
             self.socket.readable().await?;
-            let (mut chunk, mut drained_at) = ([0; CHUNK], None);
-            let attempt = self.socket.try_io(|| {
-                let (count, passed) = receive(self.socket.as_fd(), &mut chunk)?;
-                if !passed.is_empty() {
-                    if self.descriptors == Descriptors::Refuse || self.received.len() > 2 * DESCRIPTORS {
-                        return Err(invalid("descriptors were passed unasked"));
-                    }
-                    self.received.extend(passed);
-                } else if 0 < count && count < CHUNK {
-                    // A short read has emptied the socket. Saying so saves the read that would find out.
-                    drained_at = Some(count);
-                    return Err(ErrorKind::WouldBlock.into());
-                }
-                Ok(count)
-            });
-            if let Some(count) = counted(drained_at.map_or(attempt, Ok))? {
-                buffer.extend_from_slice(&chunk[..count]);
+            if let Some(count) = SCRATCH.with_borrow_mut(|chunk| self.try_read(chunk, buffer))? {
                 return Ok(count);
             }
         }
+    }
+
+    fn try_read(&mut self, chunk: &mut [u8], buffer: &mut BytesMut) -> io::Result<Option<usize>> {
+        let mut drained_at = None;
+        let attempt = self.socket.try_io(|| {
+            let (count, passed) = receive(self.socket.as_fd(), chunk)?;
+            if !passed.is_empty() {
+                if self.descriptors == Descriptors::Refuse || self.received.len() > 2 * DESCRIPTORS {
+                    return Err(invalid("descriptors were passed unasked"));
+                }
+                self.received.extend(passed);
+            } else if 0 < count && count < CHUNK {
+                // A short read has emptied the socket. Saying so saves the read that would find out.
+                drained_at = Some(count);
+                return Err(ErrorKind::WouldBlock.into());
+            }
+            Ok(count)
+        });
+        Ok(counted(drained_at.map_or(attempt, Ok))?
+            .inspect(|count| buffer.extend_from_slice(&chunk[..*count])))
     }
 
     /// Reads straight into the room that is left. A frame's descriptors come with its first byte, not here.
@@ -235,7 +245,7 @@ impl<H: Serialize> Writer<H> {
     /// Writes a frame, or keeps a small one for [`flush`](Self::flush) to write with its neighbours.
     pub async fn feed(&mut self, frame: Frame<H>) -> io::Result<()> {
         let Frame { header, payload, descriptors } = frame;
-        let header = postcard::to_stdvec(&header).map_err(invalid)?;
+        let header = postcard::to_extend(&header, Vec::with_capacity(64)).map_err(invalid)?;
         check_sizes(header.len(), payload.len(), descriptors.len())?;
         self.buffer.extend((header.len() as u32).to_le_bytes());
         self.buffer.extend((payload.len() as u32).to_le_bytes());
