@@ -25,6 +25,8 @@ ANSWERS = {
     "new URL('../b?x=1+2&y=%C3%A9', 'https://a.example/p/q/').searchParams.get('y')": "é",
     "String(new URLSearchParams({ a: 'b c&' }))": "a=b+c%26",
     "new TextDecoder().decode(new TextEncoder().encode('é你😀'))": "é你😀",
+    "((d, mark) => [1, 1, 0, 0].map(stream => d.decode(mark, { stream }).length))"
+    "(new TextDecoder(), new Uint8Array([239, 187, 191]))": [0, 1, 1, 0],
     "structuredClone(new Map([[1, new Date(5)]])).get(1).getTime()": 5,
     "new Set([crypto.randomUUID(), crypto.randomUUID()]).size": 2,
     "new Uint8Array(await crypto.subtle.digest('SHA-256', new Uint8Array()))[0]": 0xE3,

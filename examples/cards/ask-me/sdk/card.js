@@ -248,8 +248,13 @@ function makeCard(channel, events, context) {
     async fetch(request, signal) {
       if (signal?.aborted) throw signal.reason;
       const requestId = request.requestId ?? `fetch-${++fetches}`;
-      signal?.addEventListener("abort", () => channel.call("net.abort", { requestId }).catch(() => {}));
-      return channel.call("net.fetch", { ...request, requestId });
+      const abort = () => channel.call("net.abort", { requestId }).catch(() => {});
+      signal?.addEventListener("abort", abort);
+      try {
+        return await channel.call("net.fetch", { ...request, requestId });
+      } finally {
+        signal?.removeEventListener("abort", abort);
+      }
     },
     pick: (all) => all[context.i18n.language] ?? all.en,
   };

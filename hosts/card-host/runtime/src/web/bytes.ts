@@ -42,11 +42,14 @@ class TextEncoder {
 class TextDecoder {
   readonly encoding = "utf-8";
   readonly fatal: boolean;
+  readonly ignoreBOM: boolean;
   #held = new Uint8Array();
+  #hasBegun = false;
 
   constructor(label = "utf-8", options?: TextDecoderOptions) {
     if (!/^utf-?8$/i.test(label)) throw new RangeError(`A card can decode only UTF-8, not ${label}.`);
     this.fatal = options?.fatal ?? false;
+    this.ignoreBOM = options?.ignoreBOM ?? false;
   }
 
   decode(source: BufferSource = new Uint8Array(), options?: TextDecodeOptions) {
@@ -56,7 +59,9 @@ class TextDecoder {
     const text = decode(whole);
     if (this.fatal && toBase64(encode(text)) !== toBase64(whole))
       throw new TypeError("The data is not UTF-8.");
-    return text.replace(/^\ufeff/, "");
+    const keepsMark = this.ignoreBOM || this.#hasBegun;
+    this.#hasBegun = !!options?.stream && (this.#hasBegun || text !== "");
+    return keepsMark ? text : text.replace(/^\ufeff/, "");
   }
 }
 
