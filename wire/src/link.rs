@@ -7,6 +7,7 @@
 use std::{
     cell::RefCell,
     collections::VecDeque,
+    future::poll_fn,
     io::{self, ErrorKind, IoSlice, IoSliceMut},
     marker::PhantomData,
     mem::MaybeUninit,
@@ -165,7 +166,7 @@ impl Source {
 
     async fn read(&mut self, buffer: &mut BytesMut) -> io::Result<usize> {
         loop {
-            self.socket.readable().await?;
+            poll_fn(|context| self.socket.poll_read_ready(context)).await?;
             if let Some(count) = SCRATCH.with_borrow_mut(|chunk| self.try_read(chunk, buffer))? {
                 return Ok(count);
             }
@@ -330,6 +331,12 @@ fn transmit(
     parts: &[IoSlice<'_>],
     descriptors: &[BorrowedFd<'_>],
 ) -> io::Result<usize> {
+    // The usual frame needs only the cheaper call.
+    if let ([whole, tail], []) = (parts, descriptors)
+        && tail.is_empty()
+    {
+        return Ok(rustix::net::send(socket, whole, SendFlags::NOSIGNAL)?);
+    }
     let mut space = [MaybeUninit::uninit(); ANCILLARY];
     let mut ancillary = SendAncillaryBuffer::new(&mut space);
     if !descriptors.is_empty() {

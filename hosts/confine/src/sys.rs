@@ -29,13 +29,14 @@ pub(crate) fn landlock_abi() -> u32 {
 }
 
 /// Makes the allocator reuse large buffers, and not map and clear new pages for each. These are the bounds that
-/// glibc would reach by itself after the largest message.
+/// glibc would reach by itself after the largest message. Fast bins are off, since each call would merge them again.
 pub fn keep_free_memory() {
-    // SAFETY: the calls take the allocator's lock, and set two of its numbers.
+    // SAFETY: the calls take the allocator's lock, and set three of its numbers.
     #[cfg(target_env = "gnu")]
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
+        libc::mallopt(libc::M_MXFAST, 0);
     }
 }
 

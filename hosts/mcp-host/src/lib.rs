@@ -61,14 +61,17 @@ fn attach(pipes: Vec<OwnedFd>, memo: Memo, up: &Sender<Up>) -> io::Result<Arc<Se
     let (server, up) = (Server::new(input, gauge), up.clone());
     let attached = server.clone();
     tokio::spawn(async move {
+        // A task of its own, so that a reply does not poll it.
+        let mut keeper = tokio::spawn(keep_open(server.clone(), memo, up.clone()));
         let (reason, ended) = tokio::select! {
             biased;
-            reason = keep_open(&server, memo, &up) => (reason, false),
+            reason = &mut keeper => (reason.unwrap_or_else(|error| error.to_string()), false),
             ended = output::read(&server, output, &up) => match ended {
                 Ok(()) => ("the server closed its output".into(), true),
                 Err(error) => (format!("the server's output cannot be read: {error}"), false),
             },
         };
+        keeper.abort();
         let mut retry = false;
         if ended && !server.is_open() {
             let next;
@@ -81,8 +84,8 @@ fn attach(pipes: Vec<OwnedFd>, memo: Memo, up: &Sender<Up>) -> io::Result<Arc<Se
 }
 
 /// Opens the server and keeps its tools on offer. Returns only why that failed.
-async fn keep_open(server: &Arc<Server>, memo: Memo, up: &Sender<Up>) -> String {
-    let opened = match opening::open(server, memo).await {
+async fn keep_open(server: Arc<Server>, memo: Memo, up: Sender<Up>) -> String {
+    let opened = match opening::open(&server, memo).await {
         Ok(opened) => opened,
         Err(reason) => return reason,
     };

@@ -6,7 +6,7 @@ use confine::Process;
 use policy::decide::Party;
 use tokio::{
     sync::{Semaphore, oneshot},
-    task::JoinHandle,
+    task::{JoinHandle, JoinSet},
     time::Instant,
 };
 use wire::{
@@ -64,11 +64,20 @@ impl Link {
         let (port, queue, shared) = (port.await?, outbox.clone(), post.shared.clone());
         let (output, last_output) = oneshot::channel();
         let pump = tokio::spawn(async move {
+            let listening = listen(reader, shared.clone(), (card, role), port, output);
+            // A task of its own, so that a message one way does not poll the other. It ends with this one.
+            let mut speaking = JoinSet::new();
+            speaking.spawn(async move {
+                tokio::select! {
+                    biased;
+                    () = speak(writer, &queue, |bytes| shared.crowd.replied(card, bytes)) => Ending::HostEnded,
+                    () = queue.closed() => Ending::Failed("Quiver's host for it stopped answering".into()),
+                }
+            });
             tokio::select! {
                 biased;
-                ending = listen(reader, shared.clone(), (card, role), port, output) => ending,
-                () = speak(writer, &queue, |bytes| shared.crowd.replied(card, bytes)) => Ending::HostEnded,
-                () = queue.closed() => Ending::Failed("Quiver's host for it stopped answering".into()),
+                ending = listening => ending,
+                ending = speaking.join_next() => ending.and_then(Result::ok).unwrap_or(Ending::HostEnded),
             }
         });
         Ok(Self { post: post.clone(), process, port, outbox, pump, ending: None, last_output })

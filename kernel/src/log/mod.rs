@@ -45,7 +45,7 @@ use crate::mask::Masker;
 /// How much of each content is kept beside the chain.
 const KEPT_BYTES: usize = 4 << 10;
 const SEGMENT_BYTES: u64 = if cfg!(test) { 256 << 10 } else { 64 << 20 };
-const FLUSH_DELAY: Duration = Duration::from_millis(250);
+const FLUSH_DELAY: Duration = Duration::from_millis(500);
 
 pub(crate) struct Log {
     folder: PathBuf,
