@@ -172,7 +172,7 @@ fn serve(home: Home, ready: impl FnOnce()) -> Result<bool> {
         ready();
     };
     resident::run(async {
-        match kernel::run(config, claim).await {
+        match kernel::run(config, Box::new(claim)).await {
             Ok(()) => Ok(true),
             Err(kernel::Error::Taken) => Ok(false),
             Err(error) => Err(error.into()),

@@ -33,6 +33,7 @@ mod witness;
 
 use std::{
     fs::{self, File, TryLockError},
+    pin::Pin,
     sync::Arc,
     time::Duration,
 };
@@ -108,7 +109,16 @@ impl From<String> for Error {
 
 /// Serves until SIGTERM or SIGINT, and returns when every process is gone. `ready` is called once clients can
 /// connect.
-pub async fn run(mut config: Config, ready: impl FnOnce()) -> Result<(), Error> {
+///
+/// It is boxed for the reason that [`wire::host::Running`] gives.
+pub fn run<'a>(
+    config: Config,
+    ready: Box<dyn FnOnce() + 'a>,
+) -> Pin<Box<dyn Future<Output = Result<(), Error>> + 'a>> {
+    Box::pin(serve(config, ready))
+}
+
+async fn serve(mut config: Config, ready: impl FnOnce()) -> Result<(), Error> {
     let home = config.home.clone();
     let _lock = lock(&home)?;
     confine::shield().map_err(|error| error.to_string())?;

@@ -20,6 +20,10 @@ use crate::{
     view::{Activity, Software},
 };
 
+/// A host at work. An `async fn` would be compiled with its caller, and `cli` is built for size, not speed.
+#[cfg(target_os = "linux")]
+pub type Running = std::pin::Pin<Box<dyn Future<Output = io::Result<()>>>>;
+
 /// A host's end of its link. Needs a tokio runtime.
 #[cfg(target_os = "linux")]
 pub fn connect() -> io::Result<(Reader<Down>, Sender<Up>)> {

@@ -26,7 +26,11 @@ use crate::{
 };
 
 /// Runs until the kernel closes the link. Nothing in this loop waits for a client.
-pub async fn run() -> io::Result<()> {
+pub fn run() -> wire::host::Running {
+    Box::pin(follow_link())
+}
+
+async fn follow_link() -> io::Result<()> {
     let (mut link, up) = wire::host::connect()?;
     let Some(Frame { header: Down::Start(start), .. }) = link.next().await? else { return Ok(()) };
     let is_agent = start.token.is_some();

@@ -28,7 +28,11 @@ use wire::{
 use crate::{calls::Calls, listing::Listing, opening::Memo, server::Server};
 
 /// Runs until the kernel closes the link. Nothing in this loop waits for the server.
-pub async fn run() -> io::Result<()> {
+pub fn run() -> wire::host::Running {
+    Box::pin(follow_link())
+}
+
+async fn follow_link() -> io::Result<()> {
     let (mut link, up) = wire::host::connect()?;
     let Some(Frame { header: Down::Start(start), .. }) = link.next().await? else { return Ok(()) };
     let mut calls = None;

@@ -51,7 +51,11 @@ use crate::{
 };
 
 /// Serves the card until the kernel closes the link.
-pub async fn run() -> io::Result<()> {
+pub fn run() -> wire::host::Running {
+    Box::pin(follow_link())
+}
+
+async fn follow_link() -> io::Result<()> {
     let (mut link, kernel) = wire::host::connect()?;
     let network = match link.next().await?.map(|frame| frame.header) {
         Some(Down::Start(start)) => start.network,
