@@ -48,7 +48,8 @@ impl<'a> Abridged<'a> {
     }
 }
 
-/// Without an early exit, this compiles to vector instructions.
+/// Without an early exit, and in a function of its own, this compiles to vector instructions.
+#[inline(never)]
 fn has_control(bytes: &[u8]) -> bool {
     let (mut least, mut at) = (u8::MAX, 0);
     while at < bytes.len() {

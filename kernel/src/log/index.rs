@@ -172,10 +172,11 @@ pub(super) fn find(folder: &Path, query: &Query) -> (Vec<Span>, Position) {
     ];
     let keys = Vec::from_iter(keys.into_iter().flatten().map(Key::text));
     let each = |part: fn(usize) -> String| String::from_iter((0..keys.len()).map(part));
+    // `+id` has no type. With one, SQLite could not look up `run`, and would go through all of a key's rows.
     let sql = format!(
         "SELECT segment, runs.blocks, -1 {} FROM runs {} ORDER BY id",
         each(|n| format!("& m{n}.blocks ")),
-        each(|n| format!("CROSS JOIN mentions m{n} ON m{n}.key = ? AND m{n}.run = id ")),
+        each(|n| format!("CROSS JOIN mentions m{n} ON m{n}.key = ? AND m{n}.run = +id ")),
     );
     select(folder, &sql, rusqlite::params_from_iter(&keys), |row, spans| {
         let (segment, bits) = (number(row, 0)?, number(row, 2)?);
