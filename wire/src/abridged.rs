@@ -48,15 +48,17 @@ impl<'a> Abridged<'a> {
     }
 }
 
-/// Without an early exit, and in a function of its own, this compiles to vector instructions.
-#[inline(never)]
+/// Eight bytes at a time, since a release build is linked for size and gets no vector instructions.
 fn has_control(bytes: &[u8]) -> bool {
-    let (mut least, mut at) = (u8::MAX, 0);
-    while at < bytes.len() {
-        least = if bytes[at] < least { bytes[at] } else { least };
-        at += 1;
+    const EACH: u64 = u64::MAX / 0xff;
+    let (words, rest) = bytes.as_chunks::<8>();
+    let mut borrowed = 0;
+    for word in words {
+        // Taking a space from each byte sets a top bit that was clear only if some byte is less than a space.
+        let word = u64::from_le_bytes(*word);
+        borrowed |= word.wrapping_sub(EACH * 0x20) & !word;
     }
-    least < b' '
+    borrowed & (EACH * 0x80) != 0 || rest.iter().any(|byte| *byte < b' ')
 }
 
 #[cfg(test)]
@@ -67,6 +69,17 @@ mod tests {
 
     use super::*;
     use crate::json::Object;
+
+    #[test]
+    fn a_control_byte_is_found_at_any_place_and_no_other_byte_is() {
+        for around in [b' ', b'x', 0x80, 0xa0, 0xff] {
+            for (byte, at) in (0..=255).flat_map(|byte| (0..19).map(move |at| (byte, at))) {
+                let mut bytes = [around; 19];
+                bytes[at] = byte;
+                assert_eq!(has_control(&bytes), byte < b' ', "{bytes:?}");
+            }
+        }
+    }
 
     #[test]
     fn it_parses_as_the_whole_does_whatever_stands_around_a_long_run() {
