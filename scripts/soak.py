@@ -54,9 +54,10 @@ class Canvas:
             for n in range(count)
         ]
         quiver.run("add", "terminal", "printer", "--", "sh", "-c", PRINTER)
-        for n in range(4):
-            for turn in range(WARM_UP):
+        for turn in range(WARM_UP):
+            for n in range(4):
                 self.agents[n % 2].third_party.text(f"community{n}_work", {"n": turn})
+            time.sleep(0.01)  # A card may make 200 requests a second, and each call takes two.
         self.jobs.append(lambda n: self.agents[n % 2].builtin.refused(f"missing{n}"))
 
     def give(self, agent: Agent, name: str) -> None:

@@ -1,6 +1,8 @@
 """Remote MCP servers: the transports, header secrets, and the arrows that their traffic obeys."""
 
 import json
+import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -46,7 +48,9 @@ def client(quiver, url, *options, **more):
 
 @pytest.mark.parametrize(("transport", "path"), [("streamableHttp", "mcp"), ("sse", "sse")])
 def test_a_real_server_is_called_with_progress_and_again_after_it_restarts(quiver, transport, path):
-    port, command = free_port(), [NODE_BIN / "mcp-server-everything", transport]
+    # Over HTTP it needs a newer Node than Debian 12 has.
+    node = shutil.which("node", path=os.environ["QUIVER_TEST_AGENTS"])
+    port, command = free_port(), [node, NODE_BIN / "mcp-server-everything", transport]
     server = serve(quiver, port, *command)
     tools = client(quiver, f"http://127.0.0.1:{port}/{path}")
     assert tools.text("far__echo", {"message": "привет\n"}) == "Echo: привет\n"

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import subprocess
+import time
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -227,6 +228,7 @@ def test_times_are_read_as_people_type_them(quiver):
 
 def test_a_span_has_the_grants_held_at_its_start_its_refusals_and_the_chains_status(quiver, agent):
     agent.builtin.text("note_write", {"text": "before"})
+    time.sleep(0.002)  # Records are timed to the millisecond.
     since = datetime.now(UTC).isoformat()
     quiver.run("disconnect", "agent", "pad")
     with pytest.raises(McpError):
