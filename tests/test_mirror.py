@@ -270,6 +270,10 @@ def test_a_card_on_radix_motion_recharts_and_chart_js(quiver, open_canvas):
     wait_until(lambda: len(bars := state()["bars"]) == 3 and 40 < bars[0] < bars[2] < bars[1], "three bars")
     view.locator(".recharts-bar-rectangle").nth(1).hover()
     expect(view.locator(".recharts-tooltip-wrapper")).to_contain_text("Tue")
-    wait_until(lambda: state()["redPixels"] > 100, "the bars on the canvas")
+    try:
+        wait_until(lambda: state()["redPixels"] > 100, "the bars on the canvas")
+    except AssertionError as error:
+        error.add_note(f"the card has {state()}; the page says {canvas.page.locator('body').inner_text()!r}")
+        raise
     assert json.loads(quiver.card("library")["face"])["trouble"] is None
     assert state()["image"] == "0,128,0,255"
