@@ -38,10 +38,19 @@ describers.push((node, id) =>
   [...(watchersOf(node) ?? [])].map(([key, it]): Op => ["watch", id, key, it.watch()]),
 );
 
-// What the new lead saw was passed over, so it is made to look again.
-onLead(() => {
+function lookAgain(kind?: Watch[0]) {
   for (const node of document.querySelectorAll("*"))
-    for (const [key, it] of watchersOf(node) ?? []) queue(node, (id) => ["watch", id, key, it.watch()]);
+    for (const [key, it] of watchersOf(node) ?? [])
+      if (!kind || it.watch()[0] === kind) queue(node, (id) => ["watch", id, key, it.watch()]);
+}
+
+const SETTLING_MS = 1000;
+
+// What the new lead saw was passed over, so it is made to look again. Sizes are told once more when things have
+// settled: Chart.js drops one that comes in an animation's last frame, and until then it may have had none.
+onLead(() => {
+  lookAgain();
+  after(SETTLING_MS, () => lookAgain("resize"));
 });
 
 class Observer {

@@ -57,8 +57,15 @@ let painters = new Map<number, FrameRequestCallback>();
 let painting = painters;
 let [frame, lastFrame] = [0, -Infinity];
 
-/** With nobody looking, animation frames come seldom. */
-export const setWatched = (isWatched: boolean) => void (frameMs = isWatched ? 1000 / 60 : 250);
+const planFrame = () => after(Math.max(0, lastFrame + frameMs - host.now()), paint);
+
+/** With nobody looking, animation frames come seldom. One that is planned takes the new pace too. */
+export function setWatched(isWatched: boolean) {
+  frameMs = isWatched ? 1000 / 60 : 250;
+  if (!frame) return;
+  cancel(frame);
+  frame = planFrame();
+}
 
 function paint() {
   [painting, painters, frame, lastFrame] = [painters, new Map(), 0, host.now()];
@@ -88,7 +95,7 @@ define(globalThis, {
   clearImmediate: cancel,
   cancelIdleCallback: cancel,
   requestAnimationFrame(painter: FrameRequestCallback) {
-    frame ||= after(Math.max(0, lastFrame + frameMs - host.now()), paint);
+    frame ||= planFrame();
     painters.set(++lastId, painter);
     return lastId;
   },
