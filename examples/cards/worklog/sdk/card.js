@@ -248,13 +248,8 @@ function makeCard(channel, events, context) {
     async fetch(request, signal) {
       if (signal?.aborted) throw signal.reason;
       const requestId = request.requestId ?? `fetch-${++fetches}`;
-      const abort = () => channel.call("net.abort", { requestId }).catch(() => {});
-      signal?.addEventListener("abort", abort);
-      try {
-        return await channel.call("net.fetch", { ...request, requestId });
-      } finally {
-        signal?.removeEventListener("abort", abort);
-      }
+      signal?.addEventListener("abort", () => channel.call("net.abort", { requestId }).catch(() => {}));
+      return channel.call("net.fetch", { ...request, requestId });
     },
     pick: (all) => all[context.i18n.language] ?? all.en,
   };
