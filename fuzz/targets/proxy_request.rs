@@ -9,10 +9,7 @@ mod keys;
 #[path = "../../hosts/net-host/src/swap.rs"]
 mod swap;
 
-use std::{
-    net::IpAddr,
-    sync::{Mutex, MutexGuard},
-};
+use std::net::IpAddr;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http_body_util::BodyExt;
@@ -23,14 +20,11 @@ use serde_json::Value;
 use tokio::{io::AsyncWriteExt, net::UnixStream, sync::mpsc};
 use wire::{
     host::{Outcome, Up},
+    mutex::lock,
     site::{Host, Rule},
 };
 
 quiver_fuzz::target!(check);
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap()
-}
 
 fn check(data: &[u8]) {
     match data {

@@ -17,7 +17,6 @@ mod log;
 mod logins;
 mod mask;
 mod meter;
-mod mutex;
 mod outbox;
 mod outside;
 mod packages;
@@ -51,6 +50,7 @@ use wire::{
     home::Home,
     host::Network,
     kind::Kind,
+    mutex,
     record::{Entry, KERNEL, Verdict},
     time::Time,
     usage::{Meter, Prices},

@@ -3,12 +3,14 @@
 use std::io;
 
 use agent_host::agent::PROGRAM;
-use mcp_host::remote::{self, Address, oauth::Step};
+use mcp_host::remote::{self, Address, Trust, oauth::Step};
 
 use crate::{Result, block_on, network, output};
 
 /// The server's URL comes next.
 pub(super) const BRIDGE: [&str; 3] = [PROGRAM, "internal", "remote"];
+
+const TRUST: Trust = || net_host::connector(&network::certificates());
 
 pub(super) fn command(address: &Address) -> Vec<String> {
     let mut words: Vec<String> = BRIDGE.into_iter().chain([&*address.url]).map(String::from).collect();
@@ -47,13 +49,13 @@ pub(crate) struct Bridge {
 impl Bridge {
     pub(crate) fn run(self) -> Result<()> {
         let address = Address { url: self.url, headers: self.header };
-        block_on(async { Ok(remote::run(address, self.server, network::certificates).await?) })
+        block_on(async { Ok(remote::run(address, self.server, TRUST).await?) })
     }
 }
 
 /// `quiver internal oauth`. The step comes on standard input, since a command stands in the log.
 pub(crate) fn run_step() -> Result<()> {
     let step: Step = serde_json::from_reader(io::stdin())?;
-    output::write(block_on(async { Ok(step.run(network::certificates).await?) })?.as_bytes());
+    output::write(block_on(async { Ok(step.run(TRUST).await?) })?.as_bytes());
     Ok(())
 }

@@ -7,15 +7,13 @@ pub mod agent;
 mod gateway;
 pub mod terminal;
 
-use std::{
-    io::{self, ErrorKind},
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::io::{self, ErrorKind};
 
 use wire::{
     host::{Channel, Down, Outcome, Stream, Up},
     json::Object,
     link::Frame,
+    mutex::lock,
 };
 
 pub use crate::gateway::OWN_TOOL_REFUSAL;
@@ -107,8 +105,4 @@ async fn follow_link() -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -24,6 +24,7 @@ use wire::{
     host::{Channel, Down, Outcome, Stream, Up},
     ids::CallId,
     link::Frame,
+    mutex::lock,
 };
 
 use crate::{browser::Browser, devtools::DevTools};
@@ -62,11 +63,6 @@ pub async fn run() -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-/// No lock here guards anything that a panic could leave half changed.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
 /// A page's words as one short line, or nothing if the value is no string.

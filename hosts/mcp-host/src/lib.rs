@@ -16,13 +16,14 @@ mod vetting;
 use std::{
     io::{self, ErrorKind},
     os::fd::OwnedFd,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
 };
 
 use tokio::net::unix::pipe;
 use wire::{
     host::{Channel, Down, Up},
     link::{Frame, Sender},
+    mutex::lock,
 };
 
 use crate::{calls::Calls, listing::Listing, opening::Memo, server::Server};
@@ -105,8 +106,4 @@ async fn keep_open(server: Arc<Server>, memo: Memo, up: Sender<Up>) -> String {
     server.set_open();
     let _ = up.send(Up::Ready.into()).await;
     match listing.follow().await {}
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

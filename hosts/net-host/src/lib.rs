@@ -31,6 +31,7 @@ mod unix;
 mod upstream;
 
 pub use signed::issue;
+pub use tls::connector;
 pub use wire::address::is_internal;
 
 use std::{io, sync::Arc};
@@ -39,6 +40,7 @@ use tokio::task::JoinSet;
 use wire::{
     host::{Channel, Down, Up},
     link::Frame,
+    mutex::lock,
 };
 
 use crate::{
@@ -116,9 +118,4 @@ async fn follow_link() -> io::Result<()> {
         while accepting.try_join_next().is_some() {}
     }
     Ok(())
-}
-
-/// No lock here guards anything that a panic could leave half changed.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

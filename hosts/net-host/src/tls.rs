@@ -41,7 +41,7 @@ pub(crate) async fn secure(
     deprecated,
     reason = "ring lacks post-quantum key exchange, but builds in seconds and needs no CMake"
 )]
-pub(crate) fn connector(certificates: &str) -> Result<TlsConnector, String> {
+pub fn connector(certificates: &str) -> Result<TlsConnector, String> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(CertificateDer::pem_slice_iter(certificates.as_bytes()).flatten());
     if roots.is_empty() {

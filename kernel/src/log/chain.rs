@@ -106,7 +106,7 @@ pub(super) fn number(mut bytes: &[u8]) -> Option<(u64, &[u8])> {
 /// By ring, which has vector code for processors without SHA instructions; sha2 has none.
 pub(crate) fn sha256(bytes: &[u8]) -> String {
     let mut digits = vec![0; 64];
-    // Several times as fast as `hex::encode`. Neither step can fail.
+    // `hex::encode` would push a character at a time. Neither step can fail.
     let _ = hex::encode_to_slice(digest(&SHA256, bytes), &mut digits);
     String::from_utf8(digits).unwrap_or_default()
 }

@@ -3,13 +3,10 @@
 use std::{
     io,
     net::{Ipv4Addr, SocketAddr},
-    sync::{Arc, OnceLock},
+    sync::OnceLock,
 };
 
-use rustls::{
-    ClientConfig, RootCertStore,
-    pki_types::{CertificateDer, ServerName, pem::PemObject},
-};
+use rustls::pki_types::ServerName;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
@@ -22,15 +19,18 @@ use wire::{
 
 const PROXY_HEAD_BYTES: usize = 16 << 10;
 
+/// Reads the certificates that the user trusts, and makes a connector of them.
+pub type Trust = fn() -> Result<TlsConnector, String>;
+
 /// It reads the certificates at its first use.
 pub(super) struct Tls {
-    certificates: fn() -> String,
+    trust: Trust,
     connector: OnceLock<Result<TlsConnector, String>>,
 }
 
 impl Tls {
-    pub(super) fn new(certificates: fn() -> String) -> Self {
-        Self { certificates, connector: OnceLock::new() }
+    pub(super) fn new(trust: Trust) -> Self {
+        Self { trust, connector: OnceLock::new() }
     }
 
     pub(super) async fn secure(&self, host: &Host, stream: TcpStream) -> io::Result<TlsStream<TcpStream>> {
@@ -38,7 +38,7 @@ impl Tls {
             Host::Address(address) => ServerName::from(*address),
             Host::Name(name) => ServerName::try_from(name.clone()).map_err(io::Error::other)?,
         };
-        let tls = self.connector.get_or_init(|| connector(&(self.certificates)())).clone();
+        let tls = self.connector.get_or_init(self.trust).clone();
         tls.map_err(io::Error::other)?.connect(name, stream).await.map_err(|error| match error.kind() {
             io::ErrorKind::InvalidData => io::Error::other(format!(
                 "{error}; a CA of your own must be in SSL_CERT_FILE when Quiver starts"
@@ -75,20 +75,4 @@ async fn tunnel(site: &Rule) -> io::Result<TcpStream> {
         }
         [] => Err(io::ErrorKind::InvalidData.into()),
     }
-}
-
-#[expect(
-    deprecated,
-    reason = "ring lacks post-quantum key exchange, but builds in seconds and needs no CMake"
-)]
-fn connector(certificates: &str) -> Result<TlsConnector, String> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(CertificateDer::pem_slice_iter(certificates.as_bytes()).flatten());
-    if roots.is_empty() {
-        return Err("no trusted certificates were found; install ca-certificates or set SSL_CERT_FILE".into());
-    }
-    let config = ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
-        .with_safe_default_protocol_versions()
-        .map_err(|error| error.to_string())?;
-    Ok(Arc::new(config.with_root_certificates(roots).with_no_client_auth()).into())
 }

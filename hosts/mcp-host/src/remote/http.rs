@@ -22,7 +22,7 @@ use tokio::{
 use url::{Origin, Position, Url};
 use wire::{site::Rule, text::size};
 
-use super::dial::{self, Tls};
+use super::dial::{self, Tls, Trust};
 use crate::{lock, server::excerpt};
 
 pub(super) type Response = hyper::Response<Incoming>;
@@ -43,8 +43,8 @@ struct Shared {
 }
 
 impl Client {
-    pub(super) fn new(certificates: fn() -> String) -> Self {
-        Self(Arc::new(Shared { tls: Tls::new(certificates), idle: Mutex::default() }))
+    pub(super) fn new(trust: Trust) -> Self {
+        Self(Arc::new(Shared { tls: Tls::new(trust), idle: Mutex::default() }))
     }
 
     /// Follows redirects only within the origin, since the headers and the body may hold credentials.

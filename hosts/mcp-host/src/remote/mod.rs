@@ -27,6 +27,7 @@ use wire::{
     site::Rule,
 };
 
+pub use self::dial::Trust;
 use self::{access::Access, bridge::Bridge, http::Client};
 
 /// The bridge's own lines to its host start so. What the server sends is passed on only if it is JSON.
@@ -134,11 +135,11 @@ pub fn site(url: &Url) -> Result<Rule, String> {
 }
 
 /// Serves until standard input ends. `command`, if there is one, is the server itself, which is started first.
-pub async fn run(address: Address, command: Vec<String>, certificates: fn() -> String) -> Result<(), String> {
+pub async fn run(address: Address, command: Vec<String>, trust: Trust) -> Result<(), String> {
     let (url, headers) = address.resolve()?;
     let _server = local::start(&command, &url).await?;
     let (out, mut lines) = mpsc::channel::<Bytes>(16);
-    let access = Access::new(Client::new(certificates), headers, out.clone());
+    let access = Access::new(Client::new(trust), headers, out.clone());
     let bridge = Arc::new(Bridge::new(url, access, out));
     let write = async {
         let mut output = tokio::io::stdout();

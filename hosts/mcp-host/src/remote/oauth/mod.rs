@@ -13,7 +13,7 @@ pub use grant::{Grant, Registered, Tokens};
 use serde::{Deserialize, Serialize};
 use wire::site::Rule;
 
-use super::{Address, http::Client};
+use super::{Address, Trust, http::Client};
 
 /// The variable that holds the [`Grant`], as JSON.
 pub const GRANT: &str = "QUIVER_OAUTH";
@@ -37,8 +37,8 @@ pub enum Step {
 
 impl Step {
     /// Returns the JSON of its answer.
-    pub async fn run(self, certificates: fn() -> String) -> Result<String, String> {
-        let client = Client::new(certificates);
+    pub async fn run(self, trust: Trust) -> Result<String, String> {
+        let client = Client::new(trust);
         let work = async {
             match self {
                 Self::Discover { address, sites } => {
