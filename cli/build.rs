@@ -1,6 +1,12 @@
 //! Puts the built canvas page into the binary, if there is one, and sets how the binary is linked.
+//!
+//! Nothing written here names the checkout: Cargo does not run this again when the checkout has moved.
 
-use std::{env, fs, io, path::PathBuf, process::Command};
+use std::{
+    env, fs, io,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 /// Whether the C library loads packed relocations, as glibc does from 2.36. They spare each start a megabyte of
 /// reading.
@@ -14,12 +20,13 @@ fn main() -> io::Result<()> {
     if loads_packed_relocations() == Some(true) {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
-    gather_hot_code()?;
-    include_page()
+    let out = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default());
+    gather_hot_code(&out)?;
+    include_page(&out)
 }
 
 /// Only with Rust's own choice of linker: some others read no scripts.
-fn gather_hot_code() -> io::Result<()> {
+fn gather_hot_code(out: &Path) -> io::Result<()> {
     let setting = |name| env::var(name).unwrap_or_default();
     println!("cargo::rerun-if-changed=hot-code.ld");
     if setting("PROFILE") == "release"
@@ -27,25 +34,29 @@ fn gather_hot_code() -> io::Result<()> {
         && setting("RUSTC_LINKER").is_empty()
         && !setting("CARGO_ENCODED_RUSTFLAGS").contains("link")
     {
-        println!("cargo::rustc-link-arg-bins=-T{}", env::current_dir()?.join("hot-code.ld").display());
+        let script = out.join("hot-code.ld");
+        fs::write(&script, fs::read("hot-code.ld")?)?;
+        println!("cargo::rustc-link-arg-bins=-T{}", script.display());
     }
     Ok(())
 }
 
-fn include_page() -> io::Result<()> {
-    let page = env::current_dir()?.join("../ui/dist");
+fn include_page(out: &Path) -> io::Result<()> {
+    let page = Path::new("../ui/dist");
     println!("cargo::rerun-if-changed=../ui/dist");
     let (mut folders, mut rows) = (vec![PathBuf::new()], Vec::new());
     while let Some(folder) = folders.pop() {
         for item in fs::read_dir(page.join(&folder)).into_iter().flatten() {
             let name = folder.join(item?.file_name());
-            match page.join(&name) {
-                path if path.is_dir() => folders.push(name),
-                path => rows.push(format!("({name:?}, include_bytes!({path:?})),")),
+            let path = page.join(&name);
+            if path.is_dir() {
+                folders.push(name);
+            } else {
+                let path = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/", {path:?})"#);
+                rows.push(format!("({name:?}, include_bytes!({path})),"));
             }
         }
     }
     rows.sort();
-    let out = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default());
     fs::write(out.join("page.rs"), format!("&[{}]", rows.concat()))
 }

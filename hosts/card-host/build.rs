@@ -20,9 +20,10 @@ fn main() -> Result<(), Box<dyn Error>> {
             let module = Module::declare(ctx.clone(), format!("quiver:{name}"), source);
             module.and_then(|module| module.write(lean)).catch(&ctx).map_err(|error| error.to_string())
         })?;
-        let path = out.join(format!("{name}.bytecode"));
-        fs::write(&path, bytecode)?;
-        rows.push(format!("({name:?}, include_bytes!({path:?})),"));
+        // By its name alone, which still holds when the checkout has moved.
+        let file = format!("{name}.bytecode");
+        fs::write(out.join(&file), bytecode)?;
+        rows.push(format!("({name:?}, include_bytes!({file:?})),"));
     }
     rows.sort();
     Ok(fs::write(out.join("bundles.rs"), format!("&[{}]", rows.concat()))?)

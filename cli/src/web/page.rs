@@ -51,3 +51,11 @@ pub(super) fn media_type(name: &str) -> &'static str {
         _ => "application/octet-stream",
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_list_of_files_holds_in_a_checkout_that_has_moved() {
+        assert!(!include_str!(concat!(env!("OUT_DIR"), "/page.rs")).contains(env!("CARGO_MANIFEST_DIR")));
+    }
+}
