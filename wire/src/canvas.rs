@@ -70,6 +70,16 @@ pub struct Spec {
     pub guarded: Option<String>,
 }
 
+impl Spec {
+    /// Whether this folder or site will do where a new one like `wanted` would be added. A temporary one goes with its
+    /// command, and a model's site is warned of and shared by rules of its own.
+    pub fn serves_as(&self, wanted: &Self) -> bool {
+        (&self.folder, &self.hosts, self.model_host) == (&wanted.folder, &wanted.hosts, wanted.model_host)
+            && self.credential.is_none()
+            && !self.temporary
+    }
+}
+
 /// Files that Quiver keeps for a card, in [`Home::package`](crate::home::Home::package): a community card, a skill
 /// or an installed server.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

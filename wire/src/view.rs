@@ -77,6 +77,8 @@ pub struct CardView {
     pub path: Option<PathBuf>,
     pub hosts: Vec<Rule>,
     pub credential: Option<crate::credential::Credential>,
+    /// The site is there for an agent's model.
+    pub model_host: bool,
     /// Refused hosts that the user is not asked about.
     pub muted: Vec<Rule>,
     /// Its tools, as agents see them.

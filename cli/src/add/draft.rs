@@ -87,15 +87,17 @@ impl Draft {
     }
 }
 
-/// A folder or site card that gives just what `spec` would. A temporary one goes with its command, so it will not do.
+/// A folder or site card that gives just what `spec` would.
 pub(crate) fn equal_card<'a>(cards: &'a [CardView], kind: &str, spec: &Spec) -> Option<&'a CardView> {
-    cards.iter().find(|card| {
-        card.kind == kind
-            && !card.temporary
-            && card.path == spec.folder
-            && card.hosts == spec.hosts
-            && card.credential.is_none()
-    })
+    let given = |card: &CardView| Spec {
+        folder: card.path.clone(),
+        hosts: card.hosts.clone(),
+        credential: card.credential.clone(),
+        model_host: card.model_host,
+        temporary: card.temporary,
+        ..Spec::default()
+    };
+    cards.iter().find(|card| card.kind == kind && given(card).serves_as(spec))
 }
 
 /// The wish for an arrow like this one, unless it has expired. A tool that was excused from asking asks again.
@@ -141,7 +143,7 @@ mod tests {
             "temporary": temporary, "restarts": 0, "revision": 0, "stderr": "", "settings": {},
             "restart_owed": false, "unconfined": false, "canvas_mode": false, "paused": false,
             "host_pids": [], "ports": [], "command": [], "secrets": [], "hosts": [], "muted": [], "tools": [],
-            "remarks": [], "grants": [],
+            "remarks": [], "grants": [], "model_host": false,
         });
         serde_json::from_value(view).unwrap()
     }

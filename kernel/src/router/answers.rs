@@ -147,13 +147,9 @@ impl Router {
     fn grant_site(&mut self, card: CardId, rule: Rule, port: u16, answer: Answer) -> Result<Effects, String> {
         let asker = self.canvas.node(card).ok_or("the card was removed")?.card.clone();
         let workspace = &asker.workspace;
-        let same = |node: &&policy::Node| {
-            node.card.spec.hosts == [rule.clone()]
-                && node.card.spec.credential.is_none()
-                && !node.card.spec.model_host
-        };
-        let existing = self.canvas.nodes_in(workspace).find(same).map(|node| node.name().clone());
-        let site = match existing {
+        let spec = Spec { hosts: vec![rule.clone()], ..Spec::default() };
+        let existing = self.canvas.nodes_in(workspace).find(|node| node.card.spec.serves_as(&spec));
+        let site = match existing.map(|node| node.name().clone()) {
             Some(name) => name,
             None => {
                 let kind =
@@ -161,7 +157,6 @@ impl Router {
                 let stem =
                     if rule.port.is_some() { format!("{}-{port}", rule.host) } else { rule.host.to_string() };
                 let name = edit::free_name(&stem, |name| self.canvas.named(workspace, name).is_some());
-                let spec = Spec { hosts: vec![rule], ..Spec::default() };
                 let card = self.draft(
                     CardRef { workspace: workspace.clone(), name: name.clone() },
                     kind.into(),

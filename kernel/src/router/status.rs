@@ -74,6 +74,7 @@ impl Router {
             path: spec.folder.clone(),
             hosts: spec.hosts.clone(),
             credential: spec.credential.clone(),
+            model_host: spec.model_host,
             muted: node.muted.clone(),
             tools: node.tools.iter().map(|entry| entry.public_name.clone()).collect(),
             stderr: presence.stderr.text(),

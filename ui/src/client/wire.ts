@@ -165,6 +165,10 @@ ports: Array<number>, command: Array<string>,
  */
 secrets: Array<string>, path: string | null, hosts: Array<Rule>, credential: Credential | null,
 /**
+ * The site is there for an agent's model.
+ */
+model_host: boolean,
+/**
  * Refused hosts that the user is not asked about.
  */
 muted: Array<Rule>,
