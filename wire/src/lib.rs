@@ -22,6 +22,7 @@ pub mod limits;
 pub mod lines;
 #[cfg(target_os = "linux")]
 pub mod link;
+pub mod marks;
 pub mod mutex;
 pub mod outside;
 pub mod plan;

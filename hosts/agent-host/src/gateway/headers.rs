@@ -10,7 +10,7 @@ use rmcp::{
     },
 };
 use serde_json::Value;
-use wire::json::Object;
+use wire::marks::{self, MARK, Mark};
 
 use super::{
     catalog::Catalog,
@@ -24,25 +24,13 @@ pub(super) struct Mirror {
 }
 
 pub(super) fn mirrors(input_schema: &str) -> Vec<Mirror> {
-    let mut found = Vec::new();
-    if !input_schema.contains("x-mcp-header") {
-        return found;
+    if !input_schema.contains(MARK) {
+        return Vec::new();
     }
     let schema: Value = serde_json::from_str(input_schema).unwrap_or_default();
-    let mut left = vec![(Vec::new(), &schema)];
-    while let Some((path, schema)) = left.pop() {
-        for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-            let path = [&path[..], std::slice::from_ref(name)].concat();
-            if let Some(header) = property["x-mcp-header"].as_str() {
-                found.push(Mirror {
-                    path: path.clone(),
-                    header: format!("{HEADER_MCP_PARAM_PREFIX}{header}"),
-                });
-            }
-            left.push((path, property));
-        }
-    }
-    found
+    let mirror =
+        |Mark { path, word, .. }| Mirror { path, header: format!("{HEADER_MCP_PARAM_PREFIX}{word}") };
+    marks::find(&schema).into_iter().map(mirror).collect()
 }
 
 /// A header that may come only once.
@@ -85,7 +73,7 @@ pub(super) fn check(headers: &HeaderMap, message: &Message<'_>, catalog: &Catalo
         return Err(mismatch(HEADER_MCP_NAME));
     }
     for Mirror { path, header } in catalog.mirrors(&tool) {
-        let argument = path.iter().fold(message.param("arguments"), |at, name| Object::parse(at?)?.get(name));
+        let argument = marks::argument(message.param("arguments"), path);
         if !agrees(decoded(headers, header)?.as_deref(), argument) {
             return Err(mismatch(header));
         }
@@ -105,12 +93,12 @@ fn decoded(headers: &HeaderMap, name: &str) -> Result<Option<String>, ErrorData>
     text.map(Some).ok_or_else(|| mismatch(name))
 }
 
-/// Only strings, numbers and booleans are mirrored. `42.0` is `42`.
+/// `42.0` is `42`.
 fn agrees(header: Option<&str>, argument: Option<&str>) -> bool {
     fn whole(number: &str) -> &str {
         number.split_once('.').filter(|(_, part)| part.bytes().all(|b| b == b'0')).map_or(number, |it| it.0)
     }
-    match argument.filter(|json| !json.starts_with(['{', '['])) {
+    match argument {
         Some(json) if json.starts_with('"') => serde_json::from_str::<String>(json).ok().as_deref() == header,
         json => json.map(whole) == header.map(whole),
     }

@@ -12,9 +12,9 @@ use serde_json::Value;
 use wire::{
     json::{self, Object},
     limits::TOOLS,
+    marks::{self, MARK, Mark},
 };
 
-const MARK: &str = "x-mcp-header";
 const ENCODED: (&str, &str) = ("=?base64?", "?=");
 
 /// For each tool, the path of each argument that goes in a header too.
@@ -69,9 +69,7 @@ impl Mirrors {
         {
             put(HeaderName::from_static("mcp-name"), &tool);
             for (path, name) in self.0.get(&tool).into_iter().flatten() {
-                let argument =
-                    path.iter().fold(params.get("arguments"), |at, name| Object::parse(at?)?.get(name));
-                if let Some(json) = argument.filter(|json| !json.starts_with(['{', '['])) {
+                if let Some(json) = marks::argument(params.get("arguments"), path) {
                     put(name.clone(), &serde_json::from_str(json).unwrap_or_else(|_| json.to_owned()));
                 }
             }
@@ -81,21 +79,14 @@ impl Mirrors {
 }
 
 fn marks(schema: &Value) -> Option<Vec<(Vec<String>, HeaderName)>> {
-    let (mut found, mut left) = (Vec::<(_, HeaderName)>::new(), vec![(Vec::new(), schema)]);
-    while let Some((path, schema)) = left.pop() {
-        for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-            let path = [&path[..], std::slice::from_ref(name)].concat();
-            if let Some(word) = property[MARK].as_str() {
-                let header = HeaderName::try_from(format!("mcp-param-{word}")).ok()?;
-                let is_plain =
-                    matches!(property["type"].as_str(), None | Some("string" | "integer" | "boolean"));
-                if word.is_empty() || !is_plain || found.iter().any(|(_, other)| *other == header) {
-                    return None;
-                }
-                found.push((path.clone(), header));
-            }
-            left.push((path, property));
+    let mut found = Vec::<(_, HeaderName)>::new();
+    for Mark { path, word, schema } in marks::find(schema) {
+        let header = HeaderName::try_from(format!("mcp-param-{word}")).ok()?;
+        let is_plain = matches!(schema["type"].as_str(), None | Some("string" | "integer" | "boolean"));
+        if word.is_empty() || !is_plain || found.iter().any(|(_, other)| *other == header) {
+            return None;
         }
+        found.push((path, header));
     }
     (found.len() == count(schema)).then_some(found)
 }
