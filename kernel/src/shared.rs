@@ -20,7 +20,10 @@ use wire::{
     usage::{Meter, Prices},
 };
 
-use crate::{Config, crowd::Crowd, logins::Logins, retention::Pruner, router::Handle, vault::Vault};
+use crate::{
+    Config, control::lookout::Lookout, crowd::Crowd, logins::Logins, retention::Pruner, router::Handle,
+    vault::Vault,
+};
 
 pub(crate) struct Shared {
     pub(crate) home: Home,
@@ -40,6 +43,7 @@ pub(crate) struct Shared {
     pub(crate) logins: Logins,
     pub(crate) pruner: Pruner,
     pub(crate) crowd: Crowd,
+    pub(crate) lookout: Lookout,
     spawner: watch::Sender<Spawner>,
     /// Keyed with a secret of this launch, which is never stored.
     token_maker: Hmac<Sha256>,
@@ -58,6 +62,7 @@ impl Shared {
             logins: Logins::new(home.clone(), router.clone()),
             pruner: Pruner::default(),
             crowd: Crowd::default(),
+            lookout: Lookout::default(),
             home,
             ambient,
             network,

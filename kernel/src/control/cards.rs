@@ -17,7 +17,10 @@ use wire::{
     view::{CardView, Endpoint, Problem, State, Status},
 };
 
-use super::checks::{check_folder, check_paths_aside, check_secrets};
+use super::{
+    checks::{check_folder, check_paths_aside, check_secrets},
+    lookout::Trouble,
+};
 use crate::{
     Shared, blocking,
     keeper::Order,
@@ -38,17 +41,20 @@ pub(super) async fn status(
         false => Ok(router.status(workspace.as_ref())),
     });
     let (mut status, cells) = status.await?;
+    let folders = Vec::from_iter(status.cards.iter().filter_map(|card| card.path.clone()));
+    let found = shared.lookout.look(&folders, check_folder).await;
+    for (card, outcome) in status.cards.iter_mut().filter(|card| card.path.is_some()).zip(found) {
+        if let Err(Trouble { reason, hint }) = outcome {
+            (card.state, card.problem) =
+                (State::Failed, Some(Problem { reason, hint: Some(hint.into()), stderr: String::new() }));
+        }
+    }
     blocking(move || {
         for (card, cell) in status.cards.iter_mut().zip(cells) {
             if let Some(cell) = cell.upgrade().filter(|_| measure) {
                 (card.usage, card.ports) = (Some(cell.sandbox.usage()), cell.ports());
             } else if measure && card.confinement.is_some() {
                 card.usage = Some(confine::host_usage(&card.host_pids));
-            }
-            if let Some(Err(reason)) = card.path.as_deref().map(check_folder) {
-                let hint = Some("put it back, or remove the card and add the folder where it is now".into());
-                (card.state, card.problem) =
-                    (State::Failed, Some(Problem { reason, hint, stderr: String::new() }));
             }
         }
         if measure {

@@ -4,6 +4,7 @@ pub(crate) mod cards;
 mod change;
 pub(crate) mod checks;
 pub(crate) mod litter;
+pub(crate) mod lookout;
 mod put;
 mod records;
 mod streams;
