@@ -13,6 +13,7 @@ use wire::text::{clip, visible};
 
 use crate::gate::Trouble;
 
+/// Also the size of each of a connection's buffers, which hyper would otherwise grow to 408 KiB.
 pub(crate) const HEAD_BYTES: usize = 64 << 10;
 /// How long a client has for a request's head, and so how long it may sit idle between two.
 pub(crate) const HEAD_TIME: Duration = Duration::from_secs(30);

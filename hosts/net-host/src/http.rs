@@ -55,6 +55,7 @@ pub(crate) fn server() -> http1::Builder {
         .timer(TokioTimer::new())
         .header_read_timeout(HEAD_TIME)
         .max_header_size(HEAD_BYTES)
+        .max_buf_size(HEAD_BYTES)
         .title_case_headers(true)
         .auto_date_header(false);
     builder

@@ -19,6 +19,7 @@ use tokio::{
 use crate::{
     dial::Target,
     gate::{Trouble, Tunnel},
+    headers::HEAD_BYTES,
     outward::{Outward, Peer},
     upstream::BAD_LOGIN,
 };
@@ -82,6 +83,8 @@ impl Origin {
     pub(crate) async fn start(target: &Target, carrier: impl Carrier) -> Result<Self, Trouble> {
         let (tunnel, peer) = (carrier.outward().tunnel.clone(), carrier.outward().peer.clone());
         let handshake = http1::Builder::new()
+            .max_header_size(HEAD_BYTES)
+            .max_buf_size(HEAD_BYTES)
             .preserve_header_case(true)
             .title_case_headers(true)
             .handshake(TokioIo::new(carrier));
