@@ -22,6 +22,8 @@ const HEAP_BYTES: u64 = confine::CARD_LIMITS.memory_bytes / 2;
 const STACK_BYTES: usize = 4 << 20;
 /// How long a script may run without a pause.
 const TURN: Duration = Duration::from_secs(15);
+/// So much of a turn's waiting for a view does not count: over a slow link, each read of the layout takes long.
+const WAITING: Duration = Duration::from_secs(60);
 /// What a script may send in one turn.
 const TOLD_MESSAGES: usize = 10_000;
 const TOLD_BYTES: usize = 48 << 20;
@@ -49,6 +51,7 @@ struct Shared {
     told: RefCell<Vec<(String, String)>>,
     told_bytes: Cell<usize>,
     turn_began: Cell<Instant>,
+    waited: Cell<Duration>,
     /// Why the card cannot go on.
     fatal: RefCell<Option<String>>,
 }
@@ -75,16 +78,30 @@ impl Shared {
         }
     }
 
+    fn ask(&self, viewer: Viewer, ops: &str) -> Option<String> {
+        if self.must_stop() {
+            return None;
+        }
+        let began = Instant::now();
+        let answer = self.views.borrow_mut().ask(viewer, ops);
+        self.waited.set(self.waited.get() + began.elapsed());
+        answer
+    }
+
     fn fail(&self, reason: String) {
         self.fatal.borrow_mut().get_or_insert(reason);
     }
 
     fn must_stop(&self) -> bool {
-        if self.turn_began.get().elapsed() > TURN {
+        if is_overdue(self.turn_began.get().elapsed(), self.waited.get()) {
             self.fail(format!("its script ran for {} seconds without a pause", TURN.as_secs()));
         }
         self.fatal.borrow().is_some()
     }
+}
+
+fn is_overdue(turn: Duration, waited: Duration) -> bool {
+    turn > TURN + waited.min(WAITING)
 }
 
 fn out_of_memory() -> String {
@@ -120,6 +137,7 @@ impl Engine {
             told: RefCell::default(),
             told_bytes: Cell::new(0),
             turn_began: Cell::new(Instant::now()),
+            waited: Cell::default(),
             fatal: RefCell::default(),
         });
         let runtime = Runtime::new().map_err(|error| error.to_string())?;
@@ -160,6 +178,7 @@ impl Engine {
     pub(crate) fn run(&mut self, turn: Turn) -> (Vec<(String, String)>, Option<String>) {
         let shared = &self.shared;
         shared.turn_began.set(Instant::now());
+        shared.waited.set(Duration::ZERO);
         let rest =
             self.context.with(|ctx| self.play(&ctx, turn).catch(&ctx).map_err(|error| error.to_string()));
         match rest {
@@ -200,5 +219,18 @@ impl Engine {
         played.or_else(|_| report(ctx.catch()))?;
         settle()?;
         function("rest")?.call(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn waiting_for_a_view_lengthens_a_turn_but_not_without_end() {
+        let is_overdue = |turn, waited| is_overdue(Duration::from_secs(turn), Duration::from_secs(waited));
+        assert!(!is_overdue(15, 0) && is_overdue(16, 0));
+        assert!(!is_overdue(35, 20) && is_overdue(36, 20));
+        assert!(!is_overdue(75, 75) && is_overdue(76, 76));
     }
 }

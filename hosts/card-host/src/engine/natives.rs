@@ -37,7 +37,7 @@ pub(super) fn add<'js>(ctx: &Ctx<'js>, host: &Object<'js>, shared: &Rc<Shared>) 
     let it = shared.clone();
     give!("draw", move |viewer: Viewer, ops: String| it.views.borrow_mut().draw(viewer, &ops));
     let it = shared.clone();
-    give!("ask", move |viewer: Viewer, ops: String| it.views.borrow_mut().ask(viewer, &ops));
+    give!("ask", move |viewer: Viewer, ops: String| it.ask(viewer, &ops));
     let it = shared.clone();
     give!("congested", move || it.views.borrow().are_congested());
     Ok(())
