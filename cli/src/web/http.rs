@@ -57,11 +57,13 @@ fn file(server: &Server, host: &str, name: &str, status: StatusCode) -> Response
     let Some(content) = server.page.file(name) else {
         return refusal(StatusCode::NOT_FOUND, "There is no such file.");
     };
+    // No other page can open the window. WebKitGTK would move it to a new process, and now and then leave it blank.
+    let opener = if server.is_window { "unsafe-none" } else { "same-origin" };
     let headers = [
         ("content-type", page::media_type(name)),
         ("content-security-policy", &guard::content_policy(host)),
         ("cache-control", "no-store"),
-        ("cross-origin-opener-policy", "same-origin"),
+        ("cross-origin-opener-policy", opener),
         ("cross-origin-resource-policy", "same-origin"),
         ("referrer-policy", "no-referrer"),
         ("x-content-type-options", "nosniff"),

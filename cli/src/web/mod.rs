@@ -41,6 +41,7 @@ struct Server {
     home: Home,
     page: page::Page,
     token: String,
+    is_window: bool,
 }
 
 fn secret() -> Result<String> {
@@ -62,7 +63,7 @@ impl Web {
         };
         session.connect().await?;
 
-        let server = Arc::new(Server { home, page, token: secret()? });
+        let server = Arc::new(Server { home, page, token: secret()?, is_window: self.window });
         let mut url = format!("http://{}/?token={}", listener.local_addr()?, server.token);
         url.extend(session.workspace.iter().map(|workspace| format!("#{workspace}")));
         let mut said = json!({"url": url});

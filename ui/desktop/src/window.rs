@@ -22,7 +22,7 @@ use crate::{
 pub fn show(server: Server, Page { url, storage }: Page) -> Result<()> {
     let app = tauri::Builder::default().build(tauri::generate_context!())?;
     let (page, opener) = (url.clone(), url.clone());
-    let window = WebviewWindowBuilder::new(&app, "canvas", WebviewUrl::External(url.clone()))
+    let window = WebviewWindowBuilder::new(&app, "canvas", WebviewUrl::External("about:blank".parse()?))
         .title("Quiver")
         .inner_size(1440.0, 900.0)
         .min_inner_size(640.0, 420.0)
@@ -46,7 +46,10 @@ pub fn show(server: Server, Page { url, storage }: Page) -> Result<()> {
             _ => true,
         })
         .build()?;
-    window.with_webview(move |view| prepare(&view.inner(), url))?;
+    window.with_webview(move |view| {
+        prepare(&view.inner(), url.clone());
+        view.inner().load_uri(url.as_str());
+    })?;
 
     // Once the server is gone, another program could take its port, and be shown as the page.
     thread::spawn(move || {
@@ -86,7 +89,7 @@ fn follow(page: &Url, link: &Url) -> bool {
     way == Way::Inside
 }
 
-/// Runs before the page is loaded.
+/// Must run before anything is loaded: the page's process takes its permissions when it starts.
 fn prepare(view: &WebView, url: Url) {
     // The page needs nothing of Tauri, so no frame gets a way to it.
     if let Some(content) = view.user_content_manager() {
