@@ -3,6 +3,7 @@
 use std::io::{PipeReader, PipeWriter, Read, Write};
 
 use quiver_confine::windows::{Console, Process, Terminal};
+use windows_sys::Win32::UI::WindowsAndMessaging::GetDesktopWindow;
 use wire::terminal::Size;
 
 use crate::{Finding, support::Guest};
@@ -16,6 +17,9 @@ struct Session {
 
 impl Session {
     fn open() -> Self {
+        // Wine starts its desktop on first use. If that is by the console, it inherits the output, and keeps it open.
+        // SAFETY: the call touches no memory.
+        unsafe { GetDesktopWindow() };
         let (terminal, keys, drawn) = Terminal::open(Size { rows: 30, columns: 100 }).unwrap();
         let process = Guest::new(&["console"]).start(Console::Terminal(&terminal)).unwrap();
         let mut session = Self { process, terminal, keys, drawn };
