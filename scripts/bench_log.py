@@ -1,11 +1,13 @@
 """Writes a long log, and prints how long its queries take. Each figure is the median of three."""
 
+import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -68,18 +70,20 @@ def view(page: Page, middle: int) -> None:
     print(f"| Rows in the page | {held} |")
 
 
+def is_indexed(quiver: Quiver) -> bool:
+    """The kernel indexes all that it finds in one transaction, so any row shows that it is done."""
+    with closing(sqlite3.connect(quiver.state / "log/index.db", PATIENCE)) as index:
+        return bool(index.execute("SELECT 1 FROM runs").fetchone())
+
+
 def main() -> None:
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
     with tempfile.TemporaryDirectory() as folder, Quiver(Path(folder)) as quiver:
         quiver.run("add", "note", "pad")
         lengthen(quiver, count)
-        journal = quiver.state / "log/index.db-wal"
         print(f"| {count:,} records | Time |\n|---|---|")
         measure("Start, with none of them indexed", partial(quiver.run, "up", timeout=PATIENCE), runs=1)
-        wait_until(journal.exists, "the indexing to start")
-        measure(
-            "Index them", partial(wait_until, lambda: not journal.exists(), "the index", PATIENCE), runs=1
-        )
+        measure("Index them", partial(wait_until, partial(is_indexed, quiver), "the index", PATIENCE), runs=1)
         commands(quiver, count // 2)
         with sync_playwright() as playwright, launch(playwright) as browser:
             view(Canvas(browser.new_page(), serve(quiver)).page, count // 2)

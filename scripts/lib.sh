@@ -203,13 +203,20 @@ build_release() {
   (cd "$root" && cargo build --release --locked --bin quiver) </dev/null >&2
 }
 
-# Sets what a script needs in order to drive the page with the tests' Python. QUIVER_BIN saves a release build.
+# Exports QUIVER_BIN: the one that was given, or else a fresh release build.
+need_quiver() {
+  [[ -n ${QUIVER_BIN:-} ]] || build_release
+  QUIVER_BIN=$(realpath -e "${QUIVER_BIN:-$target/release/quiver}")
+  export QUIVER_BIN
+}
+
+# Sets what a script needs in order to drive the page with the tests' Python.
 need_page_driver() {
   need_packages run example browser
   need_python_tools
-  if [[ -n ${QUIVER_BIN:-} ]]; then build_page; else build_release; fi
-  QUIVER_BIN=$(realpath "${QUIVER_BIN:-$target/release/quiver}")
-  export QUIVER_BIN PYTHONPATH=$root/tests
+  build_page
+  need_quiver
+  export PYTHONPATH=$root/tests
 }
 
 # window COMMAND [ARGUMENTS]: runs cargo on quiver-desktop, which is a workspace of its own.

@@ -22,6 +22,10 @@ SAMPLES = 120
 DOWNLOAD = 1 << 20
 # A card's engine grows until it first collects its garbage, which takes some hundreds of calls.
 WARM_UP = 600
+# A card may fetch 120 times a minute, and does so once in a round.
+SHORTEST_ROUND = 0.6
+# Freed memory goes back to Linux within 2 s. Until then it swings by megabytes, and would hide a leak.
+SETTLING = 2.5
 CARD = """
 await connect();
 serve("work", async ({ n, url }) => {
@@ -155,11 +159,14 @@ def soak(quiver: Quiver, seconds: float, load: float) -> tuple[list[Sample], str
     began, used = time.monotonic(), cpu_seconds(quiver)
     while (elapsed := time.monotonic() - began) < seconds:
         rounds += 1
+        earliest = time.monotonic() + SHORTEST_ROUND
         for job in canvas.jobs:
             job(rounds)
         next(visitors)
-        time.sleep(min(5, max(0, (cpu_seconds(quiver) - used) / load - (time.monotonic() - began))))
+        due = began + (cpu_seconds(quiver) - used) / load
+        time.sleep(min(5, max(0, max(due, earliest) - time.monotonic())))
         if len(samples) <= SAMPLES * elapsed / seconds:
+            time.sleep(SETTLING)
             samples.append(sample(quiver))
     share = (cpu_seconds(quiver) - used) / elapsed
     # A new start would hide a leak.

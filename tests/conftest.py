@@ -50,7 +50,7 @@ def agent(quiver: Quiver) -> Agent:
 
 
 @pytest.fixture
-def corpus() -> Path | None:
-    """The folder of real-world samples, if the run has one."""
-    folder = os.environ.get("QUIVER_CORPUS")
-    return Path(folder) if folder else None
+def corpus() -> Path:
+    """The folder of real-world samples. They are other people's, so a checkout does not have them."""
+    folder = os.environ.get("QUIVER_CORPUS") or pytest.skip("QUIVER_CORPUS names no folder of samples")
+    return Path(folder)

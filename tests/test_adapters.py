@@ -96,6 +96,13 @@ def test_an_agent_starts_once_with_its_folder_and_hosts(quiver):
     assert {card["name"] for card in quiver.json("ls")} == {"a", "b", "work", "small-model"}
 
 
+def test_a_site_that_has_the_same_hosts_is_not_taken_for_the_models(quiver):
+    quiver.run("add", "site", "api", "model.test")
+    quiver.run(*ADD, "--yes")
+    [site] = quiver.json("reach", "a")["reaches"]
+    assert (site["card"], site["model_host"]) == ("small-model", True)
+
+
 def test_hosts_are_not_connected_unless_accepted(quiver):
     assert "quiver add site model model.test" in quiver.run(*ADD).stderr
     assert quiver.json("reach", "a")["reaches"] == []

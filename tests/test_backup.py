@@ -13,9 +13,9 @@ import threading
 import pytest
 
 from support import TIMEOUT, Agent, wait_until, write
+from support.keyring import Desktop
 from support.long_log import lengthen
 from support.small_cli import home_of, install
-from test_secrets_keyring import Desktop
 
 SECRET = "open-sesame-4711"
 

@@ -7,13 +7,13 @@ import shutil
 import signal
 import threading
 from http.server import ThreadingHTTPServer
-from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from playwright.sync_api import expect
 
 from servers.dev_server import Handler
 from support import SERVERS, wait_until, write
+from support.web import OPENER
 
 HOME = "http://localhost:3000"
 
@@ -90,7 +90,7 @@ def test_it_reaches_only_what_its_arrows_give(quiver, web):
     threading.Thread(target=outside.serve_forever, daemon=True).start()
     quiver.cleanup.callback(outside.shutdown)
     mine = f"127.0.0.1:{outside.server_port}"
-    assert b"Shop of nobody" in build_opener(ProxyHandler({})).open(f"http://{mine}").read()
+    assert b"Shop of nobody" in OPENER.open(f"http://{mine}").read()
     secret = quiver.cwd / "secret.txt"
     secret.write_text("attic")
 
@@ -153,7 +153,6 @@ def test_without_a_chromium_it_says_how_to_get_one(quiver):
     tools = quiver.home / "bin"
     assert "apt install chromium" in quiver.fails("add", "browser", "web", env={"PATH": str(tools)})
     write(tools / "chromium-browser", '#!/bin/sh\nexec /snap/bin/chromium "$@"\n')
-    (tools / "chromium-browser").chmod(0o755)
     assert "chromium-browser is a snap" in quiver.fails("add", "browser", "web", env={"PATH": str(tools)})
 
 

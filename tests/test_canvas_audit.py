@@ -1,13 +1,13 @@
 """The audit view: the live list, its filters, one record, the chain, export, and the past."""
 
 import urllib.error
-import urllib.request
 
 import pytest
 from playwright.sync_api import expect
 
 from support import TIMEOUT, wait_until
 from support.long_log import lengthen
+from support.web import OPENER
 
 
 def open_log(canvas):
@@ -102,7 +102,7 @@ def test_an_export_is_what_the_command_prints_and_its_link_works_once(quiver, op
     assert len(saved.splitlines()) > 1400
     assert canvas.url.split("token=")[1] not in started.value.url
     with pytest.raises(urllib.error.HTTPError, match="404"):
-        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(started.value.url, timeout=TIMEOUT)
+        OPENER.open(started.value.url, timeout=TIMEOUT)
 
 
 def test_the_slider_shows_past_arrows_which_cannot_be_edited(quiver, agent, open_canvas):

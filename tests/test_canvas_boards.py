@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from support import wait_until
 from support.browser import middle
-from support.cards import drag_to, kill_kernel, shared, stored, zoom_to_tiles
+from support.cards import drag_to, shared, stored, zoom_to_tiles
 
 
 def has_items(agent, *wanted):
@@ -136,7 +136,7 @@ def test_what_cannot_be_saved_stays_typed(quiver, open_canvas):
     canvas = open_canvas()
     card, keyboard = canvas.card("card"), canvas.page.keyboard
     button(card, "a").click()
-    kill_kernel(quiver)
+    quiver.kill_kernel()
     keyboard.type("b\n")
     expect(canvas.page.locator(".toast")).to_be_visible()
     card.get_by_label("Add an item").click()

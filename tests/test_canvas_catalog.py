@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import urllib.request
 
 from playwright.sync_api import expect
 
@@ -10,9 +9,9 @@ from support import TIMEOUT, wait_until, write
 from support.cards import add_form
 from support.catalogs import Registry, server_row
 from support.equipment import SERVER, TeaCard, allowed_call, weather_server
-from support.packages import SLOW, Mirror, publish, told
+from support.packages import FILESYSTEM, GIT, SLOW, Mirror, publish, told
 from support.remote import Issuer, Remote
-from test_install_real import FILESYSTEM, GIT
+from support.web import OPENER
 
 LONG = 1000 * SLOW
 
@@ -194,8 +193,7 @@ def test_an_address_takes_a_secret_header_or_a_login(quiver, open_canvas):
     expect(warning).to_contain_text(f"must also reach 127.0.0.1:{guarded.issuer.port}")
     press(warning, "Go on")
     press(form, "Open the login page")
-    visitor = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    visitor.open(page.evaluate("window.opened"), timeout=TIMEOUT).read()
+    OPENER.open(page.evaluate("window.opened"), timeout=TIMEOUT).read()
     expect(form).to_have_count(0)
     assert "far__echo" in quiver.card("far")["tools"]
 

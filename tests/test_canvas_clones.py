@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support import small_cli, wait_until
-from test_worktrees import Repo
+from support.clones import Repo
 
 
 @pytest.fixture

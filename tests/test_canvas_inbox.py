@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support import ECHO_SERVER, TIMEOUT, in_background, small_cli, wait_until
+from support.cards import press
 from support.quirks import add_quirks
 from support.web import curl, serve_every_name
 
@@ -34,14 +35,6 @@ def client(quiver):
 def open_inbox(canvas):
     canvas.page.get_by_role("navigation").get_by_role("button", name="Inbox").click()
     return canvas.page.get_by_role("region", name="Inbox")
-
-
-def press(inbox, name):
-    """Scrolling moves a button, so the click waits until it works again."""
-    button = inbox.get_by_role("button", name=name, exact=True)
-    button.scroll_into_view_if_needed()
-    button.evaluate("() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
-    button.click()
 
 
 def call_as_written(client, arguments):
@@ -119,7 +112,7 @@ def test_a_question_that_has_just_appeared_or_moved_cannot_be_answered(quiver, c
     try_too_soon()
     allow.click()
     assert first.result(TIMEOUT)["content"][0]["text"] == "first"
-    expect(inbox.get_by_role("definition")).to_have_text("second")
+    expect(inbox.get_by_role("definition")).to_have_text(["second"])
     try_too_soon()
     inbox.get_by_role("button", name="Deny").click()
     expect(inbox).to_contain_text("Nothing waits for you")

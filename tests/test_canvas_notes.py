@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support import wait_until
-from support.cards import kill_kernel, shared, stored, zoom_to_tiles
+from support.cards import shared, stored, zoom_to_tiles
 from support.web import Web
 
 
@@ -127,7 +127,7 @@ def test_an_append_does_not_break_a_composition(note):
 def test_what_is_typed_without_a_kernel_outlives_a_zoom_and_a_reload(quiver, note):
     note = note("before")
     note.edit_at_end()
-    kill_kernel(quiver)
+    quiver.kill_kernel()
     note.keys.type(" and after")
     expect(note.card).to_contain_text("Not saved yet")
     assert note.canvas.violations() == []
@@ -143,7 +143,7 @@ def test_what_is_typed_without_a_kernel_outlives_a_zoom_and_a_reload(quiver, not
 def test_a_card_that_is_off_the_screen_is_saved_when_the_kernel_is_back(quiver, note):
     note = note("a")
     note.edit_at_end()
-    kill_kernel(quiver)
+    quiver.kill_kernel()
     note.keys.type("b")
     note.canvas.select("card")
     note.page.mouse.move(300, 400)

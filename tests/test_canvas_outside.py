@@ -2,16 +2,13 @@
 
 from playwright.sync_api import expect
 
-from support import wait_until
 from support.cards import add_form
-from test_keys import make_key, outside, serve
-from test_sites_sockets import serve as serve_socket
+from support.openssh import make_key, outside, start_ssh_agent
+from support.unix_socket import serve_socket
 
 
 def test_each_is_added_by_its_form_and_shows_what_it_is(quiver, open_canvas):
-    quiver.env["SSH_AUTH_SOCK"] = str(quiver.home / "a")
-    serve(quiver, "ssh-agent", "-D", "-a", quiver.home / "a")
-    wait_until((quiver.home / "a").exists, "the agent's socket")
+    start_ssh_agent(quiver)
     make_key(quiver, "work")
     outside(quiver, "ssh-add", quiver.home / "work")
     serve_socket(quiver, "docker.sock")

@@ -57,6 +57,8 @@ def test_a_typed_path_a_key_and_a_declined_toolchain_are_all_heeded(quiver, proj
     start(canvas)
     expect(sheet.get_by_role("alert")).to_contain_text("check the path")
     assert not canvas.violations()
+    folders = sheet.get_by_role("group", name="Folders to choose from").get_by_role("button")
+    expect(folders).to_have_text(["Up one level", "project"])
     sheet.get_by_label("Folder", exact=True).press("ArrowDown")
     canvas.page.keyboard.press("ArrowDown")
     canvas.page.keyboard.press("Enter")

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support import small_cli, wait_until
+from support.cards import press
 from support.equipment import SERVER, brewing_skill, weather_server
 from support.packages import SLOW, told
 
@@ -30,14 +31,6 @@ def question(canvas, headline):
     if not canvas.page.get_by_role("region", name="Inbox").count():
         canvas.page.get_by_role("navigation").get_by_role("button", name="Inbox").click()
     return canvas.page.get_by_role("article", name=headline)
-
-
-def press(item, name):
-    """A button that has just moved does not work yet."""
-    button = item.get_by_role("button", name=name, exact=True)
-    button.scroll_into_view_if_needed()
-    button.evaluate("() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
-    button.click()
 
 
 def test_the_switch_makes_a_card_glow_and_a_team_is_paused_as_one(quiver, open_canvas):

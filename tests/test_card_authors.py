@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from support import ROOT, wait_until, write
 from support.card_frames import inside
 from support.community import Driver
+from support.web import Web
 
 SDK = ROOT / "hosts/card-host/sdk"
 
@@ -154,3 +155,28 @@ def test_the_sdk_queues_calls_and_serves_tools_and_requests(quiver):
     quiver.run("connect", "asker", "served", "--yes")
     request = {"to": str(quiver.card("served")["id"]), "input": "double", "data": 21}
     assert asker.call("ports.request", request) == {"data": 42}
+
+
+STREAMING = """
+import { connect } from "./sdk/card.js";
+const card = await connect();
+const stop = new AbortController();
+const ended = new Promise((resolve) => card.on("net.chunk", (chunk) => chunk.done && resolve(chunk.error)));
+card.tool("open", async ({ url }) =>
+  String((await card.fetch({ url, responseType: "stream" }, stop.signal)).status));
+card.tool("abort", () => (stop.abort(), ended));
+"""
+
+
+def test_a_signal_aborts_a_stream_of_the_sdk_after_its_head_has_come(quiver):
+    web, folder = Web().start(quiver), quiver.cwd / "streamer"
+    quiver.run("new", "card", "streamer")
+    write(folder / "main.js", STREAMING)
+    tools = [{"name": it, "description": it, "inputSchema": {"type": "object"}} for it in ("open", "abort")]
+    edit_manifest(folder, tools=tools, permissions=["network.local"])
+    quiver.run("add", "card", "streamer", folder, "--port", web.port, "--yes")
+    url = json.dumps({"url": f"http://127.0.0.1:{web.port}/events"})
+    assert "200" in quiver.run("call", "streamer", "open", url).stdout
+    assert not quiver.log(op="tunnel.close")
+    assert "aborted" in quiver.run("call", "streamer", "abort").stdout
+    wait_until(lambda: quiver.log(op="tunnel.close"), "the connection to be closed")

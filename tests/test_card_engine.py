@@ -86,6 +86,18 @@ def test_a_card_is_told_on_its_frame_what_it_lacks(quiver, open_canvas):
         expect(shown).to_contain_text(what)
 
 
+def test_a_script_is_not_ended_for_waiting_on_a_distant_view(quiver, open_canvas):
+    card = driver(quiver, body="<p>Here</p>")
+    view = inside(open_canvas(lag=100))
+    expect(view.locator("p")).to_have_text("Here")
+    # 18 s of waiting. The inner loop gives the engine its chance to interrupt.
+    read = "p.style.width = `${n}px`; p.offsetWidth; for (let i = 1e4; i--; );"
+    reads = f"for (let n = 0; n < 90; n++) {{ {read} }}"
+    run(card, f"const p = $('p'); setTimeout(() => {{ {reads} p.textContent = 'Done' }})")
+    expect(view.locator("p")).to_have_text("Done")
+    assert quiver.card("demo")["restarts"] == 0
+
+
 @pytest.mark.parametrize(
     ("script", "said"),
     [

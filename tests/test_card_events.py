@@ -378,6 +378,7 @@ def test_a_card_works_a_connected_terminal(quiver):
     report = card.call("terminals.run", {**shell, "command": "sleep 600", "timeoutMs": 1000})
     assert (report["exitCode"], report["timedOut"]) == (None, True)
     assert card.error("terminals.run", {**shell, "command": "true", "timeoutMs": 1000})["code"] == "BUSY"
+    wait_until(lambda: "sleep 600" in quiver.processes().values(), "the command to start")
     card.call("terminals.write", {**shell, "text": "\x03"})
     wait_exit("sleep 600", 130)
     assert (

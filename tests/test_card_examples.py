@@ -40,8 +40,11 @@ def test_the_worklog_keeps_what_is_typed_and_what_agents_note(quiver, open_canva
 
     quiver.run("restart", "log")
     assert tools.text("worklog_digest") == digest
+    tools.text("worklog_add", {"text": "Only the new process draws this"})
+    expect(log.get_by_role("listitem")).to_have_count(3)
     log.get_by_role("button", name="Remove: Noted").click()
-    expect(log.get_by_role("listitem")).to_have_count(1)
+    expect(log.get_by_role("listitem")).to_contain_text(["Only the new process", TYPED])
+    expect(log.get_by_role("listitem")).to_have_count(2)
     log.get_by_label("What got done?").press("Escape")
     expect(canvas.card("log")).to_be_focused()
     canvas.command("Русский")

@@ -143,7 +143,7 @@ def test_a_local_port_needs_its_permission_and_its_arrow_and_a_stream_ends_with_
     assert refusal(card, f"{url}/events", timeoutMs=1000) == "TIMEOUT"
 
     waiting = card.start("net.fetch", {"url": f"{url}/events?w", "requestId": "w"})
-    wait_until(lambda: web.seen[-1]["path"] == "/events?w")
+    wait_until(lambda: any(request["path"] == "/events?w" for request in web.seen))
     card.call("net.abort", {"requestId": "w"})
     assert waiting.result(TIMEOUT)["error"]["code"] == "USER_CANCELLED"
     fetch(card, f"{url}/events", responseType="stream", requestId="e")

@@ -365,14 +365,17 @@ def test_the_cases_cover_all_that_the_host_offers(world):
     assert sorted(offered["methods"]) == sorted(CASES)
 
 
-def test_the_tables_agree_with_the_reference(world, corpus):
+def test_the_context_has_every_limit_and_token(world):
     context = world.rich.context()
     assert (len(context["limits"]), len(context["theme"]["tokens"])) == (79, 39)
-    if corpus:
-        read = {path.name: json.loads(path.read_text()) for path in (corpus / "cards").glob("*.json")}
-        assert context["limits"] == read["limits.json"]
-        assert context["theme"]["tokens"].keys() == read["default-theme.json"]["tokens"].keys()
-        assert set(world.rich.call("host.capabilities")["methods"]) == set(read["methods.reconstructed.json"])
+
+
+def test_the_tables_agree_with_the_reference(world, corpus):
+    context = world.rich.context()
+    read = {path.name: json.loads(path.read_text()) for path in (corpus / "cards").glob("*.json")}
+    assert context["limits"] == read["limits.json"]
+    assert context["theme"]["tokens"].keys() == read["default-theme.json"]["tokens"].keys()
+    assert set(world.rich.call("host.capabilities")["methods"]) == set(read["methods.reconstructed.json"])
 
 
 def test_the_checks_come_in_the_protocols_order(world):

@@ -76,8 +76,6 @@ def test_a_manifest_saved_on_windows_means_the_same(quiver):
 
 
 def test_the_real_manifests_and_the_real_catalog_pass(quiver, corpus):
-    if not corpus:
-        return
     passed = []
     for file in sorted((corpus / "cards/manifests").iterdir()):
         manifest = json.loads(file.read_text())

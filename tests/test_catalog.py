@@ -243,8 +243,6 @@ def test_an_agent_in_canvas_mode_searches_the_same_catalog(quiver):
 
 
 def test_every_real_row_imports(quiver, corpus):
-    if not corpus:
-        return
     for catalog, rows in (("mcp", [2628, 3148]), ("skills", [7062])):
         results = [
             quiver.json("catalog", "import", catalog, file)

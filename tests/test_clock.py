@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from support import TIMEOUT, Agent, wait_until
-from support.cards import kill_kernel
 
 HOUR = 3600
 
@@ -38,8 +37,8 @@ def set_clock(quiver, seconds):
 
 def stop(quiver, how):
     if how:
-        kill_kernel(quiver) if how == "kill" else quiver.run("down")
-        wait_until(lambda: not quiver.processes(), "every process to end")
+        quiver.kill_kernel() if how == "kill" else quiver.run("down")
+        quiver.wait_ended()
 
 
 def seconds(moment):

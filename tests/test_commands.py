@@ -88,7 +88,7 @@ def test_a_run_ends_with_its_arrow_its_card_or_the_kernel(quiver, ending):
 def test_a_daemon_that_a_command_left_ends_with_the_kernel(quiver):
     tools = give(quiver, up="setsid sh -c 'touch started; exec sleep 987' & until [ -e started ]; do :; done")
     assert tools.text("command_run", {"name": "up"}) == "exit status 0\n"
-    assert sleepers(quiver)
+    wait_until(lambda: "sleep 987" in quiver.processes().values(), "the daemon")
     quiver.run("down")
     assert not sleepers(quiver)
 

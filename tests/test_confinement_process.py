@@ -171,7 +171,8 @@ def test_hosts_run_filtered_and_closed_to_other_processes(quiver):
     for pid in hosts:
         assert (status(pid)["Seccomp"], status(pid)["NoNewPrivs"]) == ("2", "1")
     ours = [*hosts, quiver.json("status")["pid"]]
-    assert OUTSIDE.reads(f"/proc/{max(tree(quiver))}/environ") == "ok"
+    _init, program, *_ = tree(quiver)
+    assert OUTSIDE.reads(f"/proc/{program}/environ") == "ok"
     assert OUTSIDE.reads(*(f"/proc/{pid}/environ" for pid in ours)).split() == ["EACCES"] * len(ours)
 
 

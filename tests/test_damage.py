@@ -7,11 +7,9 @@ import shutil
 import pytest
 
 from support import ECHO_SERVER, Agent, wait_until, write
-from support.cards import kill_kernel
 from support.community import Driver
+from support.metered import add_metered, message, transcript
 from support.packages import publish
-from test_usage import add as add_metered
-from test_usage import message, transcript
 
 PAGE = 4096
 NOTE = "".join(f"line {n}\n" for n in range(1000))
@@ -91,7 +89,7 @@ def test_a_damaged_index_changes_no_answer(quiver, agent):
         return quiver.log("--denied", "--tool", "tool7"), quiver.json("ls", "--at", last)
 
     before = answers()
-    wait_until(lambda: any(b"tool tool7" in path.read_bytes() for path in index.parent.glob("index.db*")))
+    wait_until(lambda: index.exists() and b"tool tool7" in index.read_bytes())
     quiver.run("down")
     for what, data in damages(index.read_bytes()):
         for path in index.parent.glob("index.db*"):
@@ -107,8 +105,8 @@ def test_a_damaged_log_is_named_and_brings_back_no_arrow(quiver, agent, damage):
         agent.builtin.refused(f"tool{n}")
     quiver.run("disconnect", "agent", "pad")
     before = canvas(quiver)
-    kill_kernel(quiver)
-    wait_until(lambda: not quiver.processes(), "every process to end")
+    quiver.kill_kernel()
+    quiver.wait_ended()
     [chain] = (quiver.state / "log").glob("*.jsonl")
     sound = chain.read_bytes()
     at = 0 if damage in ("empty", "deleted") else 2 * PAGE

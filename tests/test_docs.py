@@ -8,16 +8,15 @@ from pathlib import Path
 import pytest
 
 from servers.mock_model import MockModel
-from support import ECHO_SERVER, PYTHON_BIN, ROOT, SERVERS, fake_agent, wait_until, write
+from support import ECHO_SERVER, PYTHON_BIN, ROOT, SERVERS, fake_agent, write
 from support.catalogs import Registry, server_row
 from support.community import package
 from support.git_server import Repository
 from support.manual import blocks, broken_links, complaint, pages, prose, quiver_commands, type_in
+from support.openssh import make_key, outside, serve_ssh, start_ssh_agent
 from support.real_agents import KEY
 from support.remote import Remote
-from support.web import Web, serve_every_name
-from test_keys import make_key, outside, serve
-from test_ssh import free_port, serve_ssh
+from support.web import Web, free_port, serve_every_name
 
 # For words that a reader replaces, where the parser wants a certain form.
 PLACEHOLDERS = {"HEAD": f"1:{'0' * 64}:{'0' * 64}"}
@@ -148,7 +147,7 @@ def test_getting_started_works_as_written(user):
     assert KEY not in shown
 
     type_in(user, remove)
-    wait_until(lambda: not user.processes(), "every process to end")
+    user.wait_ended()
     assert not user.state.exists() and (app.path / "CHANGELOG.md").exists()
 
 
@@ -262,10 +261,8 @@ def _(stage):
 
 @stages("docs/keys.md")
 def _(stage):
-    quiver, socket = stage.quiver, stage.home / "a"
-    serve(quiver, "ssh-agent", "-D", "-a", socket)
-    wait_until(socket.exists, "the agent's socket")
-    quiver.env["SSH_AUTH_SOCK"] = str(socket)
+    quiver = stage.quiver
+    start_ssh_agent(quiver)
     (stage.home / ".ssh").mkdir()
     make_key(quiver, ".ssh/id_ed25519")
     outside(quiver, "ssh-add", stage.home / ".ssh/id_ed25519")

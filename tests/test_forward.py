@@ -10,6 +10,7 @@ from urllib.request import urlopen
 import pytest
 
 from support import TIMEOUT
+from support.web import free_port
 
 ECHO = """
 import socket
@@ -22,11 +23,6 @@ connection.sendall(connection.makefile("rb").read()[::-1])
 @pytest.fixture(autouse=True)
 def term(quiver):
     quiver.run("add", "terminal", "term")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def serve(quiver, port):

@@ -1,15 +1,16 @@
 """A disk that is really full: the state is on a small tmpfs, in a namespace of the test's own."""
 
 import errno
+import fcntl
 import json
 import os
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from support import ECHO_SERVER, Agent, Quiver, wait_until
-from support.cards import kill_kernel
 from support.community import Driver, package
 from support.long_log import lengthen
 
@@ -32,12 +33,18 @@ class Cramped(Quiver):
         return [*enter, *super().command(*args)]
 
     def fill(self, leaving=0):
-        # A kernel that cannot open the index deletes it, which would make room.
-        for path in self.state.glob("log/index.db*"):
-            path.unlink()
-        with pytest.raises(OSError) as full, open(self.state / "filler", "ab", buffering=0) as filler:
-            for _ in range(100):
-                filler.write(bytes(1 << 20))
+        # The index takes and gives back room while it is written, which this lock holds off.
+        with ExitStack() as held:
+            for log in self.state.glob("log"):
+                folder = os.open(log, os.O_RDONLY)
+                held.callback(os.close, folder)
+                fcntl.flock(folder, fcntl.LOCK_EX)
+            # A kernel that cannot open the index deletes it, which would make room.
+            for path in self.state.glob("log/index.db*"):
+                path.unlink()
+            with pytest.raises(OSError) as full, open(self.state / "filler", "ab", buffering=0) as filler:
+                for _ in range(100):
+                    filler.write(bytes(1 << 20))
         assert full.value.errno == errno.ENOSPC
         os.truncate(self.state / "filler", (self.state / "filler").stat().st_size - leaving)
 
@@ -81,8 +88,8 @@ def test_flows_stop_removals_last_and_all_comes_back_with_room(quiver, agent, st
     assert "could not be stored" not in quiver.run("rm", "gone").stdout
 
     if stop:
-        kill_kernel(quiver) if stop == "kill" else quiver.run("down")
-        wait_until(lambda: not quiver.processes(), "every process to end")
+        quiver.kill_kernel() if stop == "kill" else quiver.run("down")
+        quiver.wait_ended()
         quiver.fill()
         assert "cannot be written" in quiver.wait_card("echo", state="failed")["problem"]["reason"]
     assert quiver.arrows() == ["echo", "pad"]
@@ -141,8 +148,8 @@ def test_a_backup_needs_no_room_in_the_state_and_keeps_what_was_removed(quiver, 
     until_the_log_is_full(agent.builtin)
     quiver.run("disconnect", "agent", "pad")
     if stop:
-        kill_kernel(quiver) if stop == "kill" else quiver.run("down")
-        wait_until(lambda: not quiver.processes(), "every process to end")
+        quiver.kill_kernel() if stop == "kill" else quiver.run("down")
+        quiver.wait_ended()
         quiver.fill()
     out = quiver.cwd / "state.tar"
     quiver.run("backup", out)

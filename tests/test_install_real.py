@@ -3,22 +3,7 @@
 import subprocess
 
 from support import write
-from support.packages import install, publish
-
-FILESYSTEM = {
-    "registryType": "npm",
-    "identifier": "@modelcontextprotocol/server-filesystem",
-    "version": "2026.8.31",
-    "packageArguments": [
-        {"type": "positional", "valueHint": "folder", "format": "filepath", "isRequired": True},
-    ],
-}
-GIT = {
-    "registryType": "pypi",
-    "identifier": "mcp-server-git",
-    "version": "2026.10.19",
-    "packageArguments": [{"type": "named", "name": "--repository", "format": "filepath"}],
-}
+from support.packages import FILESYSTEM, GIT, install, publish
 
 
 def test_the_filesystem_and_git_servers_go_from_a_search_to_an_agents_call(quiver):

@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 
-from support import ECHO_SERVER, wait_until
+from support import ECHO_SERVER
 
 
 def canvas(quiver):
@@ -80,7 +80,7 @@ def test_a_state_folder_may_be_deep_and_have_spaces(quiver):
 def test_the_kernel_stops_when_its_state_is_deleted(quiver):
     quiver.run("add", "mcp", "echo", "--", *ECHO_SERVER)
     shutil.rmtree(quiver.state, ignore_errors=True)
-    wait_until(lambda: not quiver.processes(), "every process to end")
+    quiver.wait_ended()
 
 
 def test_a_newer_format_is_refused_and_left_alone(quiver):

@@ -1,50 +1,19 @@
 """Key cards, against a real ssh-agent and a real sshd that the tests start."""
 
-import os
-import socket
-import subprocess
-from contextlib import suppress
-
 import pytest
 
 from support import TIMEOUT, in_background, wait_until
+from support.lead import Lead
+from support.openssh import make_key, outside, public, start_ssh_agent, start_sshd
 from support.web import give_site
-from test_delegation import Lead
 
 SIGN = 'echo text | ssh-keygen -Y sign -n file -f "$HOME/{}.pub"'
-
-
-def outside(quiver, *words):
-    done = subprocess.run(
-        list(map(str, words)), env=quiver.env, capture_output=True, text=True, timeout=TIMEOUT
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout + done.stderr
-
-
-def serve(quiver, *words):
-    process = subprocess.Popen(list(map(str, words)), env=quiver.env, stdin=subprocess.DEVNULL)
-    quiver.cleanup.callback(process.wait)
-    quiver.cleanup.callback(process.kill)
-    return process
-
-
-def make_key(quiver, name, kind="ed25519"):
-    outside(quiver, "ssh-keygen", "-q", "-t", kind, "-N", "", "-f", quiver.home / name)
-    return public(quiver, name)
-
-
-def public(quiver, name):
-    return " ".join((quiver.home / f"{name}.pub").read_text().split()[:2])
 
 
 @pytest.fixture
 def ssh_agent(quiver):
     """An agent with the keys `work` and `other`, a key card for the first, and the terminal `shell`."""
-    path = quiver.home / "a"
-    process = serve(quiver, "ssh-agent", "-D", "-a", path)
-    wait_until(path.exists, "the agent's socket")
-    quiver.env["SSH_AUTH_SOCK"] = str(path)
+    process = start_ssh_agent(quiver)
     quiver.run("add", "terminal", "shell")
     for name, kind in (("other", "ed25519"), ("work", "ecdsa")):
         key = make_key(quiver, name, kind)
@@ -52,44 +21,6 @@ def ssh_agent(quiver):
         quiver.sh("shell", f'echo {key} > "$HOME/{name}.pub"')
     quiver.run("add", "key", "work", quiver.home / "work.pub")
     return process
-
-
-def start_sshd(quiver):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    host_key = make_key(quiver, "host")
-    settings = {
-        "ListenAddress": f"127.0.0.1:{port}",
-        "HostKey": quiver.home / "host",
-        "AuthorizedKeysFile": quiver.home / "work.pub",
-        "AuthenticationMethods": "publickey",
-        "StrictModes": "no",
-        "PidFile": "none",
-    }
-    # The account that runs the tests may have no shell, so this sshd gets a list of users of its own.
-    users, groups = quiver.home / "passwd", quiver.home / "group"
-    users.write_text(f"git:*:{os.getuid()}:{os.getgid()}::{quiver.home}:/bin/sh\n")
-    groups.write_text(f"git:x:{os.getgid()}:\n")
-    env = ("LD_PRELOAD=libnss_wrapper.so", f"NSS_WRAPPER_PASSWD={users}", f"NSS_WRAPPER_GROUP={groups}")
-    serve(
-        quiver,
-        "env",
-        *env,
-        "/usr/sbin/sshd",
-        "-De",
-        "-f",
-        "/dev/null",
-        *(f"-o{k}={v}" for k, v in settings.items()),
-    )
-
-    def listens():
-        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-            return True
-
-    wait_until(listens, "sshd")
-    (quiver.home / ".ssh").mkdir()
-    (quiver.home / ".ssh/known_hosts").write_text(f"[127.0.0.1]:{port} {host_key}\n")
-    return port
 
 
 def test_a_signed_commit_is_pushed_over_ssh(quiver, ssh_agent):

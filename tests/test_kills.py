@@ -6,8 +6,7 @@ import signal
 
 import pytest
 
-from support import ECHO_SERVER, wait_until, write
-from support.cards import kill_kernel
+from support import ECHO_SERVER, write
 from support.community import Driver, package
 from support.holdings import Sample, part, sample, trends
 from support.storm import VICTIMS, Storm
@@ -51,8 +50,8 @@ def test_a_removal_that_was_cut_short_is_finished_and_other_files_are_spared(qui
     gone, secrets = str(quiver.card("gone")["id"]), quiver.state / "secrets.json"
     before = json.loads(secrets.read_text())
     quiver.run("rm", "gone")
-    kill_kernel(quiver)
-    wait_until(lambda: not quiver.processes(), "every process to end")
+    quiver.kill_kernel()
+    quiver.wait_ended()
     secrets.write_text(json.dumps(before))
     left, unknown = (write(quiver.state / "homes" / card / "work") for card in (gone, "999"))
     quiver.wait_card("stays", state="ready")

@@ -55,7 +55,7 @@ def test_the_tree_ends_when_any_part_is_killed(quiver, victim):
     os.kill(pids[victim], signal.SIGKILL)
     wait_gone([*before, *card["host_pids"], pids["bwrap"]])
     if victim == "kernel":
-        wait_until(lambda: not quiver.processes(), "every process to end")
+        quiver.wait_ended()
     wait_until(lambda: quiver.run("exec", "box", "--", "true", check=False).returncode == 0, "a new start")
 
 

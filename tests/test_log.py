@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import os
 import resource
-import signal
 
 import pytest
 
@@ -14,11 +12,6 @@ from support import ECHO_SERVER, TIMEOUT, in_background, wait_until
 def chain_file(quiver):
     [path] = (quiver.state / "log").glob("*.jsonl")
     return path
-
-
-def kill_kernel(quiver):
-    os.kill(quiver.json("status")["pid"], signal.SIGKILL)
-    wait_until(lambda: not quiver.processes(), "every process to end")
 
 
 def test_the_chain_can_be_checked_without_quiver(quiver, agent):
@@ -83,7 +76,8 @@ def test_follow_misses_nothing_and_filters_hold(quiver, agent):
 def test_what_was_answered_is_in_the_log_after_a_kill(quiver, agent):
     for n in range(50):
         agent.builtin.text("note_append", {"text": str(n)})
-    kill_kernel(quiver)
+    quiver.kill_kernel()
+    quiver.wait_ended()
     assert len(quiver.log(op="reply")) == 50
     assert quiver.run("call", "pad", "note_read").stdout.split() == [str(n) for n in range(50)]
     quiver.run("log", "verify")
@@ -95,7 +89,8 @@ def test_after_a_crash_the_arrows_agree_with_the_log(quiver, agent):
     stale = {path: path.read_bytes() for path in quiver.state.glob("canvas.db*")}
     quiver.run("disconnect", "agent", "pad")
     quiver.run("connect", "agent", "second", "--read-only")
-    kill_kernel(quiver)
+    quiver.kill_kernel()
+    quiver.wait_ended()
     for path in quiver.state.glob("canvas.db*"):
         path.unlink()
     for path, content in stale.items():
@@ -122,7 +117,8 @@ def test_nothing_flows_unlogged_and_an_arrow_can_still_be_removed(quiver, agent)
     assert agent.builtin.text("note_read") == ""
     assert "could not be written" in quiver.log(op="arrow.remove")[0]["reason"]
     assert quiver.json("status")["trouble"] is None
-    kill_kernel(quiver)
+    quiver.kill_kernel()
+    quiver.wait_ended()
     assert [arrow["to"] for arrow in quiver.json("status")["arrows"]] == ["pad"]
     quiver.run("log", "verify")
 

@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -79,7 +80,9 @@ def test_by_size_the_oldest_go_and_every_change_stays(quiver, history):
         expected = [r for r in left if card in (r["from"], r["to"], r.get("about"))]
         assert expected
         assert quiver.log("--content", "--card", card) == expected
-    assert not any(b"item-5-end" in file.read_bytes() for file in (quiver.state / "log").iterdir())
+    for file in (quiver.state / "log").iterdir():
+        with suppress(FileNotFoundError):  # The index's journal comes and goes.
+            assert b"item-5-end" not in file.read_bytes()
 
     [pruning] = quiver.log("--op", "log.prune")
     assert pruning["change"]["prune"]["head"] == {
@@ -203,7 +206,7 @@ def test_a_pruning_that_is_killed_is_undone_or_completed(quiver, history, moved)
     [content] = wait_until(lambda: list(folder.glob("pruning-*/*.content")), "the new files")
     if moved is None:
         os.kill(pid, 9)
-        wait_until(lambda: not quiver.processes(), "every process to end")
+        quiver.wait_ended()
         quiver.run("up")
         assert quiver.log("--content")[: len(history)] == history
         assert quiver.json("log", "verify")["pruned"] is None
@@ -212,8 +215,11 @@ def test_a_pruning_that_is_killed_is_undone_or_completed(quiver, history, moved)
     else:
         old = [file for file in folder.glob("0*") if int(file.stem) < int(content.stem)]
         before.mkdir()
-        for file in [*old, *folder.glob("index.db*")]:
+        for file in old:
             shutil.copy(file, before)
+        for file in folder.glob("index.db*"):
+            with suppress(FileNotFoundError):  # Its journal comes and goes.
+                shutil.copy(file, before)
         os.close(reader)
         assert setting.wait() == 0
         quiver.run("down")

@@ -19,7 +19,10 @@ def agents(quiver):
 
 
 def token(quiver, agent):
-    return quiver.sh(agent, f"test ! -f {AUTH} || cat {AUTH}").stdout
+    """Empty if there is none. One look, since the file may come or go between two."""
+    done = quiver.sh(agent, f"LC_ALL=C cat {AUTH}", check=False)
+    assert done.returncode == 0 or done.stderr.endswith("auth.json: No such file or directory\n"), done.stderr
+    return done.stdout
 
 
 def wait_token(quiver, agent, wanted):

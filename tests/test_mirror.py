@@ -174,6 +174,16 @@ context.fill(new Path2D("M20 0h10v10h-10z"));
 """
 
 
+def test_a_size_is_told_again_after_a_view_opens_for_a_library_that_dropped_it(quiver, open_canvas):
+    script = """
+    window.widths = [];
+    new ResizeObserver(([entry]) => widths.push(entry.contentRect.width)).observe($("p"));
+    """
+    card = driver(quiver, script=script, body='<p style="width: 123px">Text</p>')
+    open_canvas()
+    wait_value(card, "widths.filter((it) => it === 123).length", 2)
+
+
 def test_layout_observers_files_and_canvas(quiver, open_canvas):
     font = next((ROOT / "ui/dist/assets").glob("*latin*.woff2")).read_bytes()
     files = {"styles/main.css": STYLES, "styles/more.css": "p { color: oklch(0.5 0.1 200) }"}

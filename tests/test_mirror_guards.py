@@ -64,18 +64,8 @@ def test_what_a_card_draws_reaches_no_address(quiver, open_canvas, browser, site
     markup = REACHING.replace("SITE", address)
     with browser.new_page() as plain:
         plain.set_content(markup)
-        wanted = {
-            "/img",
-            "/srcset",
-            "/iframe",
-            "/inline",
-            "/escaped",
-            "/set",
-            "/variable",
-            "/comment",
-            "/quote",
-        }
-        wait_until(lambda: wanted - {"/img"} <= set(asked), "an ordinary page to ask for them")
+        wanted = {"/srcset", "/iframe", "/inline", "/escaped", "/set", "/variable", "/comment", "/quote"}
+        wait_until(lambda: wanted <= set(asked), "an ordinary page to ask for them")
     asked.clear()
 
     driver(quiver, body=markup.replace(f'<script src="{address}/script"></script>', ""))
@@ -216,7 +206,9 @@ def test_a_card_over_a_budget_is_named_and_comes_back(quiver, open_canvas):
     # With the page's clock stopped, only the burst is allowed, however slow this machine is.
     canvas.page.evaluate("() => { const now = performance.now(); performance.now = () => now; }")
     for n in range(18):
-        run(card, f"$('main').dataset.much = '{n % 10}'.repeat(4e6); $('main').offsetTop")
+        run(card, f"Object.assign($('main').dataset, {{ much: '{n % 10}'.repeat(4e6), step: {n} }}); 0")
+        if n < 16:  # A view that fell behind would be sent fewer changes.
+            expect(view.locator("main")).to_have_attribute("data-step", str(n))
     expect(notice).to_contain_text("too much too fast")
     assert quiver.card("demo")["restarts"] == 0
 

@@ -2,11 +2,11 @@
 
 import os
 import subprocess
-import urllib.request
 from pathlib import Path
 
 from support import ECHO_SERVER, ROOT
 from support.card_frames import EXAMPLES
+from support.web import OPENER
 
 SHARED = [
     "bin/quiver",
@@ -46,7 +46,7 @@ def does_the_main_job(quiver, prefix):
     assert quiver.log(from_="agent", to="echo", verdict="allow")
     assert "claude-code" in quiver.run("clis").stdout
     web = quiver.start("web")
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(web.stdout.readline()) as page:
+    with OPENER.open(web.stdout.readline()) as page:
         assert b"<title>Quiver" in page.read()
     web.kill()
     quiver.run("down")

@@ -7,10 +7,10 @@ import shutil
 import pytest
 
 from support import ECHO_SERVER, write
+from support.clones import Repo, commit
+from support.keyring import Desktop
 from support.small_cli import home_of, install
 from support.tmux import Tmux
-from test_secrets_keyring import Desktop
-from test_worktrees import Repo, commit
 
 # Closed folders, a tree that is deeper than any path, and links to the granted folder.
 MESS = """

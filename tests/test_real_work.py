@@ -1,14 +1,11 @@
 """Everyday work runs in a terminal card, with toolchains from the user's home and servers behind arrows."""
 
 import hashlib
-import io
 import json
 import os
 import pty
 import shutil
-import socket
 import subprocess
-import tarfile
 import threading
 import zipfile
 from functools import partial
@@ -19,6 +16,8 @@ import pytest
 
 from support import wait_until, write
 from support.layouts import install_node, install_pyenv, install_rustup
+from support.packages import tarball
+from support.web import free_port
 
 
 class Handler(SimpleHTTPRequestHandler):
@@ -77,16 +76,6 @@ def assert_hidden(quiver, planted):
 def assert_read_only(quiver, folder):
     assert os.access(folder, os.W_OK)
     assert "Read-only file system" in quiver.fails("exec", "shell", "--", "touch", folder / "new")
-
-
-def tarball(top, files):
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        for name, text in files.items():
-            entry = tarfile.TarInfo(f"{top}/{name}")
-            entry.size = len(text.encode())
-            archive.addfile(entry, io.BytesIO(text.encode()))
-    return packed.getvalue()
 
 
 def test_git_clones_branches_commits_and_pushes(quiver, site):
@@ -219,8 +208,7 @@ def postgres(tmp_path):
     subprocess.run(
         [programs / "initdb", "--no-sync", "--auth=trust", "--username=tester", tmp_path / "db"], check=True
     )
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = str(spare.getsockname()[1])
+    port = str(free_port())
     address = ["-h", "127.0.0.1", "-p", port]
     with subprocess.Popen([programs / "postgres", "-D", tmp_path / "db", "-F", "-k", "", *address]) as server:
         try:

@@ -11,15 +11,10 @@ import pytest
 
 from support import NODE_BIN, SERVERS, TIMEOUT, wait_until, write
 from support.remote import AWKWARD, Remote
-from support.web import Authority, Upstream, Web
+from support.web import Authority, Upstream, Web, free_port
 
 KEY = "sk-remote-0123456789"
 CHANGED = '{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}'
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def serve(quiver, port, *command):

@@ -1,18 +1,14 @@
 """Logging in to a remote MCP server with OAuth, and staying logged in."""
 
 import json
-import socket
 import urllib.error
-import urllib.request
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
 
 from support import TIMEOUT, Agent, write
 from support.remote import Issuer, Remote
-from support.web import Authority, Upstream
-
-BROWSER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+from support.web import OPENER, Authority, Upstream, free_port
 
 
 @pytest.fixture
@@ -38,7 +34,7 @@ def begin(quiver, *words, input=""):
 
 def log_in(quiver, *words, input=""):
     process, link, asked = begin(quiver, *words, input=input)
-    assert b"close this tab" in BROWSER.open(link, timeout=TIMEOUT).read()
+    assert b"close this tab" in OPENER.open(link, timeout=TIMEOUT).read()
     assert process.wait(TIMEOUT) == 0, process.stderr.read()
     assert json.loads(process.stdout.read())["state"] == "ready"
     return asked
@@ -114,8 +110,8 @@ def test_an_answer_with_the_wrong_state_or_issuer_or_an_error_gives_no_login(qui
     ]:
         process, _, asked = begin(quiver, "login", "far")
         with pytest.raises(urllib.error.HTTPError, match="400"):
-            BROWSER.open(f"{asked['redirect_uri']}?code=forged&state=guessed")
-        BROWSER.open(f"{asked['redirect_uri']}?{urlencode({**answer, 'state': asked['state']})}").read()
+            OPENER.open(f"{asked['redirect_uri']}?code=forged&state=guessed")
+        OPENER.open(f"{asked['redirect_uri']}?{urlencode({**answer, 'state': asked['state']})}").read()
         assert process.wait(TIMEOUT) == 1 and expected in process.stderr.read()
     assert [request["fields"]["code"] for request in issuer.asked("/token")] == ["never-issued"]
 
@@ -167,8 +163,7 @@ def test_a_refused_registration_is_explained_and_a_given_client_logs_in(quiver, 
     assert "did not register Quiver (HTTP 403, unapproved_software)" in said and "--client-id" in said
     assert "--registry test.example/acme-token" in said and "acme-open" not in said
 
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
+    port = free_port()
     issuer.clients["mine"] = {
         "redirect_uris": [f"http://127.0.0.1:{port}/callback"],
         "secret": "client-secret",

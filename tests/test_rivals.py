@@ -4,20 +4,19 @@ import os
 import select
 import signal
 import socket
-import struct
 import subprocess
 
 import pytest
 
-from support import TIMEOUT, in_background, wait_until, write
-from support.cards import kill_kernel
+from support import TIMEOUT, in_background, write
+from support.control_socket import connect, frame, hello
 
 
 def test_of_eight_kernels_started_at_once_one_runs(quiver):
     quiver.run("add", "note", "pad")
     for _ in range(3):
-        kill_kernel(quiver)
-        wait_until(lambda: not quiver.processes(), "every process to end")
+        quiver.kill_kernel()
+        quiver.wait_ended()
         kernels = [quiver.start("internal", "kernel") for _ in range(8)]
         said = {kernel: kernel.stdout.readline() for kernel in kernels}
         assert sorted(said.values()) == ["ready\n"] + ["taken\n"] * 7
@@ -41,23 +40,6 @@ def test_deleting_the_lock_file_lets_no_second_kernel_in(quiver):
         os.kill(first, signal.SIGCONT)
     assert quiver.json("status")["pid"] != first
     quiver.run("log", "verify")
-
-
-def frame(header):
-    return struct.pack("<IIB", len(header), 0, 0) + header
-
-
-def hello(protocol, version, pid):
-    """The one message whose layout never changes."""
-    number = bytes([pid & 127 | 128, pid >> 7 & 127 | 128, pid >> 14 & 127 | 128, pid >> 21])
-    return frame(bytes([protocol, len(version)]) + version.encode() + number)
-
-
-def connect(quiver):
-    client = socket.socket(socket.AF_UNIX)
-    client.settimeout(TIMEOUT)
-    client.connect(str(quiver.state / "kernel.sock"))
-    return client
 
 
 @pytest.mark.parametrize("step", [-1, 1], ids=["older", "newer"])

@@ -1,12 +1,12 @@
 """The scripts that build Quiver and then run it."""
 
 import subprocess
-import urllib.request
 from pathlib import Path
 
 import pytest
 
 from support import ECHO_SERVER, ROOT, write
+from support.web import OPENER
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_run_keeps_the_callers_folder_input_and_output(quiver, script):
 def test_run_alone_serves_the_canvas_where_there_is_no_display(script):
     link = script("run", QUIVER_UI=str(ROOT / "ui/dist")).stdout.readline().strip()
     assert link.startswith("http://127.0.0.1:")
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(link) as page:
+    with OPENER.open(link) as page:
         assert b"<title>Quiver" in page.read()
 
 

@@ -3,7 +3,6 @@
 import base64
 import io
 import json
-import tarfile
 import zipfile
 
 import pytest
@@ -12,6 +11,7 @@ from playwright.sync_api import expect
 from support import TIMEOUT
 from support.cards import add_form
 from support.git_server import GitPage, GitServer
+from support.packages import tarball
 from support.web import Authority, Page, Upstream, curl, give_site
 
 TOKEN = "tok_7f3a/real+value9c"
@@ -73,12 +73,8 @@ def status(quiver, url, *words):
 
 def publish(hub):
     """An npm package and a wheel, each named `private`."""
-    about, packed, wheel = {"name": "private", "version": "1.0.0"}, io.BytesIO(), io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        for name, text in {"package.json": json.dumps(about), "index.js": "console.log('from npm')"}.items():
-            entry = tarfile.TarInfo(f"package/{name}")
-            entry.size = len(text)
-            archive.addfile(entry, io.BytesIO(text.encode()))
+    about, wheel = {"name": "private", "version": "1.0.0"}, io.BytesIO()
+    packed = tarball("package", {"package.json": json.dumps(about), "index.js": "console.log('from npm')"})
     with zipfile.ZipFile(wheel, "w") as archive:
         archive.writestr("private.py", "print('from pip')")
         archive.writestr("private-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: private\nVersion: 1\n")
@@ -89,7 +85,7 @@ def publish(hub):
         "/npm/private": json.dumps(
             {**about, "dist-tags": {"latest": "1.0.0"}, "versions": versions}
         ).encode(),
-        "/npm/private.tgz": packed.getvalue(),
+        "/npm/private.tgz": packed,
         "/-/whoami": b'{"username": "npm-user"}',
         "/simple/private/": b'<a href="/private-1-py3-none-any.whl">private</a>',
         "/private-1-py3-none-any.whl": wheel.getvalue(),

@@ -3,23 +3,16 @@
 import json
 import os
 import signal
+import socket
 from pathlib import Path
 
 import pytest
 
 from support import TIMEOUT, wait_until
-from support.web import BLOCK, Web, curl, give_site, serve_every_name
+from support.web import BLOCK, PROXY, WAYS, Web, curl, give_site, serve_every_name
 
-PROXY = "127.0.0.1:23128"
 # curl's exit codes for a closed port, a 403, a refused CONNECT and a SOCKS error.
 REFUSED = (7, 22, 56, 97)
-# Each way out of a sandbox, as curl's options for a URL on the loopback.
-WAYS = {
-    "http": ["--noproxy", ""],
-    "connect": ["--noproxy", "", "--proxytunnel"],
-    "socks": ["--noproxy", "", "--proxy", f"socks5h://{PROXY}"],
-    "loopback": [],
-}
 
 
 @pytest.fixture
@@ -92,6 +85,22 @@ def test_a_refusal_names_the_arrow_is_listed_once_and_one_command_grants_it(quiv
     quiver.run("approve", approval["id"])
     assert statuses(quiver, "http://wanted.test/") == [200]
     assert quiver.json("approvals") == []
+
+
+def test_an_approved_host_outlasts_another_commands_card_for_that_host(quiver, web):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        host = f"127.0.0.1:{silent.getsockname()[1]}"
+        fetch = quiver.start("check", f"http://{host}/repo.git")
+        silent.settimeout(TIMEOUT)
+        with silent.accept()[0]:
+            [passing] = [card for card in quiver.json("status")["cards"] if card["hosts"] == [host]]
+            assert passing["temporary"]
+            curl(quiver, "--noproxy", "", f"http://{host}/")
+            [approval] = quiver.json("approvals")
+            quiver.run("approve", approval["id"])
+    assert fetch.wait(TIMEOUT) != 0
+    [site] = [card for card in quiver.json("status")["cards"] if card["hosts"] == [host]]
+    assert site["name"] in quiver.run("reach", "shell").stdout
 
 
 def test_two_cards_do_not_share_a_site(quiver, web):

@@ -7,8 +7,7 @@ import socket
 import pytest
 
 from support import PYTHON, TIMEOUT, wait_until
-from support.web import BLOCK, Web, curl, give_site, serve_every_name
-from test_sites import WAYS
+from support.web import BLOCK, WAYS, Web, curl, give_site, serve_every_name
 
 PRELUDE = """
 import socket, sys

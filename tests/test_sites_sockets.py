@@ -1,9 +1,7 @@
 """A site that names a Unix socket. Every socket here is the test's own."""
 
-import socketserver
-import threading
-
-from support import TIMEOUT, in_background, wait_until
+from support import TIMEOUT, wait_until
+from support.unix_socket import serve_socket
 
 CLIENT = """
 import socket, sys
@@ -16,29 +14,12 @@ with socket.socket(socket.AF_UNIX) as server:
 INSIDE = "/run/quiver/sockets/db/db.sock"
 
 
-class Shout(socketserver.StreamRequestHandler):
-    def handle(self):
-        self.server.clients += 1
-        for line in self.rfile:
-            self.wfile.write(line.upper())
-        self.server.hung_up.set()
-
-
-def serve(quiver, name):
-    server = socketserver.ThreadingUnixStreamServer(str(quiver.home / name), Shout)
-    server.daemon_threads, server.clients, server.hung_up = True, 0, threading.Event()
-    in_background(lambda: server.serve_forever(0.05))
-    quiver.cleanup.callback(server.server_close)
-    quiver.cleanup.callback(server.shutdown)
-    return server
-
-
 def client(path=INSIDE):
     return "exec", "shell", "--", "python3", "-c", CLIENT, path
 
 
 def give(quiver):
-    server = serve(quiver, "db.sock")
+    server = serve_socket(quiver, "db.sock")
     quiver.run("add", "terminal", "shell")
     quiver.run("add", "site", "db", "--socket", quiver.home / "db.sock")
     assert "FileNotFoundError" in quiver.fails(*client())
@@ -66,7 +47,7 @@ def test_each_connection_is_logged_and_ends_with_the_arrow(quiver):
 
 def test_a_socket_that_became_a_link_is_not_followed(quiver):
     give(quiver)
-    other = serve(quiver, "other.sock")
+    other = serve_socket(quiver, "other.sock")
     assert quiver.run(*client(), input="a\n").stdout == "A\n"
     (quiver.home / "db.sock").unlink()
     (quiver.home / "db.sock").symlink_to("other.sock")
@@ -76,7 +57,7 @@ def test_a_socket_that_became_a_link_is_not_followed(quiver):
 
 
 def test_what_is_refused_or_warned_of(quiver):
-    serve(quiver, "docker.sock")
+    serve_socket(quiver, "docker.sock")
     quiver.run("add", "terminal", "shell")
     (quiver.home / "link").symlink_to(quiver.state / "kernel.sock")
     (quiver.home / "plain").touch()

@@ -2,51 +2,16 @@
 
 import json
 import shlex
-import socket
 import subprocess
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from support import ECHO_SERVER, ROOT, TIMEOUT, Client, Stdio, wait_until, write
+from support import ECHO_SERVER, TIMEOUT, Client, Stdio, wait_until
+from support.openssh import serve_ssh
+from support.page_socket import get
 from support.tmux import Tmux
-from test_keys import make_key, start_sshd
-from test_web import get
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
-
-
-def serve_ssh(quiver):
-    """Puts an `ssh` on PATH for which `server` is this installation, and returns it."""
-    key, port = make_key(quiver, "work"), start_sshd(quiver)
-    # A session starts with none of the test's environment, and without the mark of its processes.
-    variables = {
-        "PATH": f"{Path(quiver.binary).parent}:{quiver.env['PATH']}",
-        "QUIVER_HOME": quiver.state,
-        "QUIVER_UI": ROOT / "ui/dist",
-    }
-    shell = quiver.mark.command("env", *(f"{name}={value}" for name, value in variables.items()), "sh", "-c")
-    enter = write(quiver.home / "enter", f'#!/bin/sh\nexec {shlex.join(shell)} "$SSH_ORIGINAL_COMMAND"\n')
-    write(quiver.home / "work.pub", f'command="{enter}" {key}\n')
-    settings = write(
-        quiver.home / ".ssh/config",
-        f"""Host server
-        HostName 127.0.0.1
-        Port {port}
-        User git
-        IdentityFile {quiver.home / "work"}
-        UserKnownHostsFile {quiver.home / ".ssh/known_hosts"}
-        BatchMode yes
-        ExitOnForwardFailure yes
-        """,
-    )
-    ssh = write(quiver.home / "client/ssh", f'#!/bin/sh\nexec /usr/bin/ssh -F {settings} "$@"\n')
-    quiver.env["PATH"] = f"{ssh.parent}:{quiver.env['PATH']}"
-    return str(ssh)
+from support.web import free_port
 
 
 @pytest.fixture
@@ -71,7 +36,7 @@ def test_the_kernel_outlives_the_session_that_started_it_and_commands_pass_throu
     assert "there is no card named gone" in remotely(ssh, "restart", "gone").stderr
     assert quiver.json("status")["pid"] == started
     assert remotely(ssh, "down").returncode == 0
-    wait_until(lambda: not quiver.processes(), "every process to end")
+    quiver.wait_ended()
 
 
 def test_attach_works_and_a_lost_connection_ends_neither_the_card_nor_the_kernel(quiver, ssh):
@@ -108,8 +73,7 @@ def test_a_client_calls_tools_through_quiver_mcp(quiver, ssh):
 
 
 def test_the_canvas_works_through_a_tunnel_on_another_port_and_ends_with_it(quiver, ssh, open_canvas):
-    far = free_port()
-    near = wait_until(lambda: port if (port := free_port()) != far else None)
+    far, near = free_port(), free_port()
     session = subprocess.Popen(
         [ssh, "-tt", "-L", f"{near}:127.0.0.1:{far}", "server", f"quiver web --json --port {far}"],
         stdin=subprocess.DEVNULL,

@@ -28,7 +28,8 @@ def term(quiver):
 
 
 def run(quiver, command):
-    return quiver.run("call", "term", "terminal_run", json.dumps({"command": command})).stdout.rstrip()
+    arguments = json.dumps({"command": command, "timeout_seconds": 1.5 * TIMEOUT})
+    return quiver.run("call", "term", "terminal_run", arguments).stdout.rstrip()
 
 
 def attach(tmux, *options):
@@ -44,7 +45,8 @@ def detach(tmux):
 
 def test_job_control_works(quiver):
     tmux = attach(Tmux(quiver))
-    tmux.enter("sh -c 'trap \"echo resumed-$((1+1))\" CONT; echo up-$((1+1)); while :; do sleep 0.1; done'")
+    # In a subshell: dash starts a plain command with vfork, during which it cannot be stopped.
+    tmux.enter("sh -c 'trap \"echo resumed-$((1+1))\" CONT; echo up-$((1+1)); while :; do (sleep 0.1); done'")
     tmux.wait_for("up-2")
     tmux.press("C-z")
     tmux.wait_for("Stopped")

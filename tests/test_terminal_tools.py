@@ -165,7 +165,8 @@ def test_two_agents_take_turns_and_each_gets_its_own_output(quiver):
 
 def test_keys_stop_a_command_recall_one_and_work_a_full_screen_program(quiver):
     term = Terminal(quiver, "bash")
-    term.run("echo up-$((1+1)); sleep 999", seconds=0)
+    # The command itself says that it is up: bash drops a Ctrl+C that comes while it starts one.
+    term.run("sh -c 'echo up-$((1+1)); exec sleep 999'", seconds=0)
     term.wait_for("up-2")
     term.keys("C-c")
     term.wait_for("last exit status 130")

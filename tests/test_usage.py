@@ -4,42 +4,22 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import pytest
 
 from servers.mock_model import INPUT_TOKENS, OUTPUT_TOKENS
-from support import small_cli, wait_until, write
+from support import wait_until, write
+from support.metered import HAIKU, add_metered, message, stamp, transcript
 from support.real_agents import CHOSEN, TURN
 
 METERED = {"claude-code", "codex-cli", "copilot-cli", "goose", "opencode", "opencode-2", "pi"}
-HAIKU = "claude-haiku-4-5-20251001"
 
 
 @pytest.fixture(autouse=True)
 def noon(quiver):
     """A time zone in which no test runs over midnight."""
     quiver.env["TZ"] = f"AAA{datetime.now(UTC).hour - 12:+d}"
-
-
-def add(quiver, name="a", cli="claude-code"):
-    """A small CLI under a real one's ID, whose logs the test writes. Returns its home."""
-    small_cli.install(quiver).rename(quiver.state / f"adapters/{cli}.toml")
-    quiver.run("add", "agent", name, "--cli", cli, "--yes")
-    return small_cli.home_of(quiver, name)
-
-
-def stamp(days_ago=0.0):
-    return (datetime.now(UTC) - timedelta(days=days_ago)).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-
-
-def message(id, model=HAIKU, days_ago=0.0, **usage):
-    body = {"id": id, "model": model, "usage": usage}
-    return {"type": "assistant", "sessionId": "s", "timestamp": stamp(days_ago), "message": body}
-
-
-def transcript(home, *lines, name="s.jsonl"):
-    return write(home / ".claude/projects/p" / name, "".join(json.dumps(line) + "\n" for line in lines))
 
 
 def total(quiver, span="all", *args):
@@ -74,7 +54,7 @@ def test_a_spent_budget_holds_the_very_next_prompt_until_it_is_raised(quiver, re
 
 
 def test_messages_count_once_with_subagents_and_the_cache(quiver):
-    home = add(quiver)
+    home = add_metered(quiver)
     cached = {"cache_read_input_tokens": 1000, "cache_creation_input_tokens": 300}
     cached["cache_creation"] = {"ephemeral_1h_input_tokens": 100}
     lines = [message("1", input_tokens=2000, output_tokens=count, **cached) for count in (1, 400)]
@@ -91,7 +71,7 @@ def test_messages_count_once_with_subagents_and_the_cache(quiver):
 def test_a_clis_own_cost_wins(quiver):
     costs = {HAIKU: {"inputTokens": 30, "costUSD": 3.0}}
     state = {"type": "cost-state", "sessionId": "s", "hasUnknownModelCost": False, "modelUsage": costs}
-    transcript(add(quiver), message("1", input_tokens=10), message("2", input_tokens=20), state)
+    transcript(add_metered(quiver), message("1", input_tokens=10), message("2", input_tokens=20), state)
     assert total(quiver)["usd"] == 3.0
 
 
@@ -103,11 +83,13 @@ def test_older_codex_rollouts_and_both_opencode_databases_are_read(quiver):
         events.append(
             {"timestamp": stamp(), "type": "event_msg", "payload": {"type": "token_count", "info": info}}
         )
-    write(add(quiver, "c", "codex-cli") / ".codex/sessions/r.jsonl", "\n".join(map(json.dumps, events)))
+    write(
+        add_metered(quiver, "c", "codex-cli") / ".codex/sessions/r.jsonl", "\n".join(map(json.dumps, events))
+    )
     used = quiver.json("usage", "c")["agents"][0]["models"]["gpt-5"]
     assert (used["tokens"]["input"], used["total_tokens"]) == (140, 210)
 
-    path = write(add(quiver, "o", "opencode") / ".local/share/opencode/opencode.db", "")
+    path = write(add_metered(quiver, "o", "opencode") / ".local/share/opencode/opencode.db", "")
     tokens = {"input": 700, "output": 30, "reasoning": 20, "cache": {"read": 300, "write": 0}}
     with closing(sqlite3.connect(path)) as db, db:
         for table, more in (
@@ -133,7 +115,7 @@ def test_older_codex_rollouts_and_both_opencode_databases_are_read(quiver):
 
 
 def test_totals_outlive_the_logs_the_agent_and_the_kernel(quiver):
-    home = add(quiver)
+    home = add_metered(quiver)
     old = [message(f"{days}", days_ago=days, input_tokens=days * 10_000) for days in (40, 20, 3)]
     transcript(
         home, *old, *(message(f"n{n}", days_ago=(4500 - n) / 1e6, input_tokens=1) for n in range(4500))
@@ -156,7 +138,7 @@ def test_totals_outlive_the_logs_the_agent_and_the_kernel(quiver):
 
 
 def test_what_is_unknown_is_never_zero_and_a_money_budget_does_not_pass_over_it(quiver):
-    transcript(add(quiver), message("1", "new-model", input_tokens=1_000_000))
+    transcript(add_metered(quiver), message("1", "new-model", input_tokens=1_000_000))
     quiver.run("add", "agent", "plain", "--", "/bin/cat")
     known, plain = quiver.json("usage")["agents"]
     assert known["usage"]["all"]["usd"] is None and plain["usage"] is None
@@ -174,7 +156,9 @@ def test_what_is_unknown_is_never_zero_and_a_money_budget_does_not_pass_over_it(
 
 def test_a_hold_outlasts_a_restart_and_covers_new_agents(quiver):
     transcript(
-        add(quiver), message("1", input_tokens=2_000_000), message("2", days_ago=2, input_tokens=10**7)
+        add_metered(quiver),
+        message("1", input_tokens=2_000_000),
+        message("2", days_ago=2, input_tokens=10**7),
     )
     assert quiver.json("budget", "$2.50", "--per", "day")["held"] is None
     assert "$2.00 so far" in quiver.json("budget", "2")["held"]

@@ -1,11 +1,11 @@
 """`quiver web`: who may talk to it, and what the page may do."""
 
-import http.client
 import socket
 from urllib.parse import urlsplit
 
 from support import ROOT
 from support.browser import serve
+from support.page_socket import get
 
 UPGRADE = {
     "Connection": "Upgrade",
@@ -22,15 +22,6 @@ ORDER = """([query, order]) => new Promise((resolve) => {
         if (event === "Done" || event.Failed) resolve(event);
     };
 })"""
-
-
-def get(url, path, **headers):
-    connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=30)
-    try:
-        connection.request("GET", path, headers=headers)
-        return connection.getresponse()
-    finally:
-        connection.close()
 
 
 def test_the_page_and_its_socket_need_the_token(quiver):
@@ -63,6 +54,12 @@ def test_the_page_sets_no_cookie_and_may_load_nothing_remote(quiver):
     assert policy.pop("frame-src") == f"http://{urlsplit(url).netloc}/frame/"
     sources = {source for sources in policy.values() for source in sources.split()}
     assert sources <= {"'none'", "'self'", "'unsafe-inline'", "data:", f"ws://{urlsplit(url).netloc}"}
+
+
+def test_only_a_browser_gets_the_opener_policy_which_can_leave_the_window_blank(quiver):
+    for options, policy in [((), "same-origin"), (("--window",), "unsafe-none")]:
+        url = serve(quiver, *options)
+        assert get(url, f"/?{urlsplit(url).query}").getheader("cross-origin-opener-policy") == policy
 
 
 def test_no_file_outside_the_page_is_served(quiver):

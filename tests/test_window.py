@@ -115,6 +115,14 @@ def desktop(quiver):
         quiver.cleanup.close()
 
 
+def reachable_listener(quiver):
+    """It has been reached once, and has no connection waiting."""
+    listener = quiver.cleanup.enter_context(socket.create_server(("127.0.0.1", 0)))
+    with socket.create_connection(listener.getsockname()):
+        listener.accept()[0].close()
+    return listener
+
+
 def test_the_window_drives_the_kernel_and_closing_it_ends_no_card(quiver, desktop):
     process = desktop.start()
     window = desktop.focus("^Quiver$")
@@ -143,8 +151,8 @@ def test_the_window_drives_the_kernel_and_closing_it_ends_no_card(quiver, deskto
 
 
 def test_a_page_gets_no_tauri_no_new_window_and_no_link_unasked(quiver, desktop, tmp_path):
+    other = reachable_listener(quiver)
     # The user's browser is a script that notes what it was given.
-    other = quiver.cleanup.enter_context(socket.create_server(("127.0.0.1", 0)))
     opened, outside = tmp_path / "opened", f"http://127.0.0.1:{other.getsockname()[1]}"
     browser = write(tmp_path / "browser", f'#!/bin/sh\necho "$1" >> {opened}\n')
     entry = f"[Desktop Entry]\nType=Application\nName=Browser\nExec={browser} %u\n"
@@ -284,8 +292,10 @@ def test_a_card_on_common_libraries_works_in_the_window(quiver, desktop):
 
     def locate():
         for x in (800, 500, 1100):
-            if (one := point(x, 450)) and (other := point(x + 60, 450)) and other[0] > one[0]:
-                zoom = 60 / (other[0] - one[0])
+            one, two, three = (point(x + step, 450) for step in (0, 60, 120))
+            # Steps that differ have a late report of an earlier move among them.
+            if one and two and three and two[0] > one[0] and abs(three[0] - 2 * two[0] + one[0]) <= 2:
+                zoom = 60 / (two[0] - one[0])
                 return x - one[0] * zoom, 450 - one[1] * zoom, zoom
 
     left, top, zoom = wait_until(locate, "the pointer to find the card")
@@ -296,6 +306,7 @@ def test_a_card_on_common_libraries_works_in_the_window(quiver, desktop):
         desktop.x("click", "1")
 
     click(0.5, 20)
+    wait_until(lambda: state().get("wasFocused"), "WebKit to give the frame the keyboard")
     desktop.x("type", "--delay", "5", "hello world 0123456789 the quick brown fox")
     wait_until(lambda: state()["text"] == "HELLO WORLD 0123456789 THE QUICK BROWN FOX", "the exact text")
     click(0.15, 60)
@@ -337,9 +348,7 @@ onmessage = ({ data }) => report(data);
 
 
 def test_a_card_s_frame_has_no_powers_in_the_window(quiver, desktop, tmp_path):
-    other = quiver.cleanup.enter_context(socket.create_server(("127.0.0.1", 0)))
-    with socket.create_connection(other.getsockname()):
-        other.accept()[0].close()
+    other = reachable_listener(quiver)
     write(tmp_path / "page/index.html", '<script src="/assets/probe.js"></script>')
     write(tmp_path / "page/assets/probe.js", PROBE + AROUND_FRAME)
     outside = f"http://127.0.0.1:{other.getsockname()[1]}"

@@ -22,6 +22,7 @@ from functools import partial
 from pathlib import Path
 
 from support import ECHO_SERVER, TIMEOUT, Client, Http, Quiver, wait_until
+from support.web import free_port
 
 from .rows import Row
 from .setting import Setting, installation
@@ -113,8 +114,7 @@ def through_quiver(quiver: Quiver, agent_name: str = "agent", server: str = "ech
 
 @contextmanager
 def through_peer(folder: Path) -> Iterator[Route]:
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
+    port = free_port()
     settings = folder / "proxy.toml"
     settings.write_text(
         f'[proxy]\nname = "bench"\n[proxy.listen]\nhost = "127.0.0.1"\nport = {port}\n'

@@ -5,15 +5,14 @@ import os
 import re
 import shlex
 import subprocess
-import urllib.request
 from urllib.parse import urlsplit
 
 from support import TIMEOUT, McpError, text_of, wait_until, write
+from support.web import OPENER
 
 from . import suite
 
 CARD = "far"
-BROWSER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 # The suite's client: it hands over what it is told, and lasts until the user has finished.
 HAND_OVER = """#!/bin/sh
 printf '%s\\n' "$1" "${MCP_CONFORMANCE_CONTEXT:-}" >told.part && mv told.part told
@@ -48,7 +47,7 @@ class User:
         process.stdin.close()
         if link := json.loads(process.stdout.readline() or "{}").get("login_url"):
             assert urlsplit(link).hostname in ("localhost", "127.0.0.1")
-            BROWSER.open(link, timeout=TIMEOUT).close()
+            OPENER.open(link, timeout=TIMEOUT).close()
         return process.wait(TIMEOUT) == 0 or self.follow(process.stderr.read())
 
     def add(self, url):

@@ -4,8 +4,8 @@ import os
 import re
 
 from support import ROOT
+from support.control_socket import connect, frame, hello
 from support.limits import row
-from test_rivals import connect, frame, hello
 
 
 def draw(quiver, pair, count):

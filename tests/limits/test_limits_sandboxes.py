@@ -78,7 +78,8 @@ def test_answers_that_a_program_never_reads_are_dropped(quiver, shell):
 
 @row("Output that `exec` reads after its command has exited")
 def test_exec_ends_though_a_child_writes_without_end(quiver, shell):
-    assert quiver.sh("shell", "yes & sleep 0.01").stdout.startswith("y\n")
+    script = "yes & until grep -q '^wchar: [1-9]' /proc/$!/io; do sleep 0.01; done"
+    assert quiver.sh("shell", script).stdout.startswith("y\n")
 
 
 @row("The last output of an ended terminal or agent")
@@ -108,6 +109,17 @@ def test_a_long_path_is_cut_in_the_log_and_too_many_headers_are_refused(quiver, 
     assert 190 < record["reason"].count("p") <= 200 and len(web.seen[0]["path"]) == 5001
     for count, status in [(90, "200"), (101, "431")]:
         assert quiver.sh("shell", curl + "".join(f" -H x{n}:1" for n in range(count))).stdout == status
+
+
+@row("The head of an answer that the proxy reads")
+def test_an_answer_with_too_long_a_head_is_refused(fresh):
+    web = Web().start(fresh)
+    fresh.run("add", "terminal", "shell")
+    give_site(fresh, f"127.0.0.1:{web.port}")
+    curl = f"curl -so /dev/null -w '%{{http_code}}' --noproxy '' -x $http_proxy http://127.0.0.1:{web.port}/"
+    # The answer has the key twice.
+    for size, status in [(31_000, "200"), (34_000, "502")]:
+        assert fresh.sh("shell", f"{curl} -H x-key:{'k' * size}").stdout == status
 
 
 @row("One file of trusted certificates")

@@ -9,6 +9,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 STATE = Path.home() / ".small"
+# `install` writes one here that is free outside the sandbox too.
+CALLBACK_PORT = 0
 
 
 class Callback(BaseHTTPRequestHandler):
@@ -39,7 +41,7 @@ def main(words: list[str]) -> None:
     if words == ["--version"]:
         print("small v1.2.3")
     elif words == ["login"]:
-        server = HTTPServer(("127.0.0.1", 0), Callback)
+        server = HTTPServer(("127.0.0.1", CALLBACK_PORT), Callback)
         print(f"Open http://127.0.0.1:{server.server_port}/", flush=True)
         server.handle_request()
     elif words[:1] == ["login"]:

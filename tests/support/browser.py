@@ -1,6 +1,7 @@
 """The canvas page in the system's Chromium, driven by Playwright."""
 
 import json
+import os
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,6 +16,16 @@ from .waiting import TIMEOUT
 
 AXE = NODE_BIN.parent / "axe-core/axe.min.js"
 FLAGS = ["--disable-gpu", "--disable-quic"]
+# Holds back each message to or from the page, in order, as a busy machine does now and then.
+LAG = """
+((milliseconds, later) => {
+  window.WebSocket = class extends WebSocket {
+    send(data) { later(() => this.readyState === this.OPEN && super.send(data), milliseconds); }
+    set onmessage(take) { super.onmessage = (event) => later(take, milliseconds, event); }
+    set onclose(take) { super.onclose = (event) => later(take, milliseconds, event); }
+  };
+})(%d, setTimeout.bind(window));
+"""
 
 
 def launch(playwright: Playwright) -> Browser:
@@ -36,12 +47,14 @@ def serve(quiver: Quiver, *args: str) -> str:
 class Canvas:
     """One open page. `errors` has its uncaught exceptions and console errors."""
 
-    def __init__(self, page: Page, url: str) -> None:
+    def __init__(self, page: Page, url: str, lag: int = 0) -> None:
         self.page, self.url = page, url
         self.errors: list[str] = []
         page.set_default_timeout(1000 * TIMEOUT)
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on("console", lambda said: self.errors.append(said.text) if said.type == "error" else None)
+        if lag := lag or int(os.environ.get("QUIVER_PAGE_LAG") or 0):
+            page.add_init_script(LAG % lag)
         page.goto(url)
         page.locator(".canvas").wait_for()
 
@@ -109,9 +122,9 @@ def open_canvas(quiver: Quiver, browser: Browser) -> Iterator[Callable[..., Canv
     """Opens the page, with Playwright's context options. The test fails if the page has logged an error."""
     opened: list[Canvas] = []
 
-    def open_one(url: str | None = None, **options: Any) -> Canvas:
+    def open_one(url: str | None = None, lag: int = 0, **options: Any) -> Canvas:
         usual = {"viewport": {"width": 1440, "height": 900}, "locale": "en-US", "reduced_motion": "reduce"}
-        opened.append(Canvas(browser.new_page(**{**usual, **options}), url or serve(quiver)))
+        opened.append(Canvas(browser.new_page(**{**usual, **options}), url or serve(quiver), lag))
         return opened[-1]
 
     yield open_one

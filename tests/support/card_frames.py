@@ -9,6 +9,7 @@ from .browser import AXE, Canvas
 from .mcp_client import Client
 from .paths import ROOT
 from .quiver import Quiver
+from .waiting import wait_until
 
 EXAMPLES = {
     "log": ROOT / "examples/cards/worklog",
@@ -32,9 +33,19 @@ def inside(canvas: Canvas, name: str) -> FrameLocator:
 
 
 def choose(canvas: Canvas, name: str, item: str) -> None:
-    """Chooses an item of the card's menu."""
-    canvas.card(name).locator("[aria-haspopup=menu]").click()
-    canvas.page.get_by_role("menuitem", name=item).click()
+    """Chooses an item of the card's menu, which gains no item while it is open."""
+    menu = canvas.page.get_by_role("menu")
+    wanted = menu.get_by_role("menuitem", name=item)
+
+    def is_offered() -> bool:
+        if menu.count():
+            menu.press("Escape")
+        canvas.card(name).locator("[aria-haspopup=menu]").click()
+        menu.wait_for()
+        return wanted.count() > 0
+
+    wait_until(is_offered, f"the menu of {name} to have {item!r}")
+    wanted.click()
 
 
 def dialog(canvas: Canvas, title: str) -> Locator:

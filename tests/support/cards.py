@@ -1,11 +1,9 @@
 """Cards as the tests of their bodies need them."""
 
 import json
-import os
-import signal
 from typing import Any
 
-from playwright.sync_api import Locator, expect
+from playwright.sync_api import Locator, Page, expect
 
 from .browser import Canvas, middle
 from .mcp_client import Client
@@ -23,11 +21,6 @@ def shared(quiver: Quiver, kind: str, name: str = "card") -> Client:
 def stored(client: Client, kind: str) -> Any:
     """What an agent reads on its todo list, kanban board or sticky."""
     return json.loads(client.text(f"{kind}_read"))
-
-
-def kill_kernel(quiver: Quiver) -> None:
-    """As a crash would. The next command starts another."""
-    os.kill(quiver.json("status")["pid"], signal.SIGKILL)
 
 
 def drag_to(canvas: Canvas, element: Locator, x: float, y: float) -> None:
@@ -59,3 +52,11 @@ def zoom_to_tiles(canvas: Canvas) -> None:
         canvas.page.mouse.wheel(0, 20)
     canvas.page.keyboard.up("Control")
     expect(canvas.page.locator(".tile").first).to_be_visible()
+
+
+def press(within: Locator | Page, name: str) -> None:
+    """For the inbox. Scrolling moves a button, so the click waits until it works again."""
+    button = within.get_by_role("button", name=name, exact=True)
+    button.scroll_into_view_if_needed()
+    button.evaluate("() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+    button.click()

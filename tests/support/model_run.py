@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import time
 from concurrent.futures import Future
 from contextlib import suppress
@@ -129,7 +128,7 @@ class ModelRun:
 
     def restart_kernel(self, by_kill, not_before=0.0):
         if by_kill:
-            os.kill(self.quiver.json("status")["pid"], signal.SIGKILL)
+            self.quiver.kill_kernel()
         else:
             self.quiver.run("down")
         for call in self.open_calls():

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import re
 import tarfile
 import threading
 import zipfile
@@ -10,12 +11,28 @@ from collections.abc import Mapping
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
+from .catalogs import server_row
 from .paths import SERVERS, write
 from .quiver import Json, Quiver, Word
 
 TELLING = (SERVERS / "telling_server.js").read_text()
 # An install waits for its turn on a busy machine.
 SLOW = 900
+# Two real servers, as the registry lists their packages.
+FILESYSTEM = {
+    "registryType": "npm",
+    "identifier": "@modelcontextprotocol/server-filesystem",
+    "version": "2026.8.31",
+    "packageArguments": [
+        {"type": "positional", "valueHint": "folder", "format": "filepath", "isRequired": True},
+    ],
+}
+GIT = {
+    "registryType": "pypi",
+    "identifier": "mcp-server-git",
+    "version": "2026.10.19",
+    "packageArguments": [{"type": "named", "name": "--repository", "format": "filepath"}],
+}
 
 
 def zipped(files: Mapping[Any, str]) -> bytes:
@@ -25,6 +42,16 @@ def zipped(files: Mapping[Any, str]) -> bytes:
         for name, text in files.items():
             archive.writestr(name, text)
     return data.getvalue()
+
+
+def tarball(top: str, files: Mapping[str, str]) -> bytes:
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        for name, text in files.items():
+            entry = tarfile.TarInfo(f"{top}/{name}")
+            entry.size = len(text.encode())
+            archive.addfile(entry, io.BytesIO(text.encode()))
+    return packed.getvalue()
 
 
 class Mirror:
@@ -37,6 +64,8 @@ class Mirror:
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self) -> None:
+                # Through a proxy, the path comes with its host.
+                self.path = re.sub("^http://[^/]*", "", self.path)
                 mirror.asked.append(self.path)
                 body = mirror.files.get(self.path)
                 self.send_response(404 if body is None else 200)
@@ -54,7 +83,8 @@ class Mirror:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         quiver.cleanup.callback(server.server_close)
         quiver.cleanup.callback(server.shutdown)
-        self.url = f"http://127.0.0.1:{server.server_port}"
+        self.port = server.server_port
+        self.url = f"http://127.0.0.1:{self.port}"
 
     def configure(self, quiver: Quiver) -> "Mirror":
         """Makes it the user's mirror."""
@@ -65,19 +95,10 @@ class Mirror:
     def npm(self, name: str, version: str, files: Mapping[str, str] | None = None, **more: Any) -> None:
         """Publishes the telling server as the latest version."""
         about = {"name": name, "version": version, "bin": {"telling": "server.js"}, **more}
-        data = io.BytesIO()
-        with tarfile.open(fileobj=data, mode="w:gz") as archive:
-            for path, text in {
-                "package.json": json.dumps(about),
-                "server.js": TELLING,
-                **(files or {}),
-            }.items():
-                entry = tarfile.TarInfo(f"package/{path}")
-                entry.size = len(text.encode())
-                archive.addfile(entry, io.BytesIO(text.encode()))
+        data = tarball("package", {"package.json": json.dumps(about), "server.js": TELLING, **(files or {})})
         path = f"/npm/{name}/-/{name}-{version}.tgz"
-        self.files[path] = data.getvalue()
-        dist = {"tarball": self.url + path, "shasum": hashlib.sha1(data.getvalue()).hexdigest()}
+        self.files[path] = data
+        dist = {"tarball": self.url + path, "shasum": hashlib.sha1(data).hexdigest()}
         versions = json.loads(self.files.get(f"/npm/{name}", b"{}")).get("versions", {})
         versions[version] = {**about, "dist": dist, "hasInstallScript": "scripts" in more}
         listing = {"name": name, "dist-tags": {"latest": version}, "versions": versions}
@@ -106,10 +127,7 @@ def publish(
 ) -> None:
     """Puts an entry into the local catalog, as the registry would list it."""
     whole = [{"transport": {"type": "stdio"}, **package} for package in packages]
-    server = {"name": name, "description": name, "version": version, "packages": whole, **more}
-    day = f"2026-01-0{version[0]}T00:00:00Z"
-    official = {"status": status, "isLatest": True, "publishedAt": day, "updatedAt": day}
-    row = {"server": server, "_meta": {"io.modelcontextprotocol.registry/official": official}}
+    row = server_row(name, name, version, int(version[0]), status, packages=whole, **more)
     quiver.run("catalog", "import", "mcp", write(quiver.home / "row.jsonl", json.dumps(row) + "\n"))
 
 

@@ -1,5 +1,6 @@
-"""The WebSocket of `quiver web`, without a browser."""
+"""The WebSocket and the pages of `quiver web`, without a browser."""
 
+import http.client
 import json
 from typing import Any
 from urllib.parse import urlsplit
@@ -49,3 +50,12 @@ class PageSocket(Connection):
             )
             if whose == job:
                 return event
+
+
+def get(url: str, path: str, **headers: str) -> http.client.HTTPResponse:
+    connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=30)
+    try:
+        connection.request("GET", path, headers=headers)
+        return connection.getresponse()
+    finally:
+        connection.close()

@@ -125,12 +125,22 @@ class Quiver:
         """Every live process that came from this installation's commands: its command line, by id."""
         return self.mark.processes()
 
+    def kill_kernel(self) -> None:
+        """As a crash would. The next command starts another."""
+        os.kill(self.json("status")["pid"], signal.SIGKILL)
+
+    def wait_ended(self) -> None:
+        wait_until(lambda: not self.processes(), "every process to end")
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         try:
             self.cleanup.close()
+            # A command that a page started outlives the page, and would start the kernel again.
+            with suppress(AssertionError):
+                wait_until(lambda: all(" --json " not in it for it in self.processes().values()), timeout=10)
             if self.processes():
                 self.run("down")
             with suppress(AssertionError):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from .paths import SERVERS, write
 from .quiver import Json, Quiver
+from .web import free_port
 
 ADAPTER = """\
 name = "Small"
@@ -37,13 +38,15 @@ by_id = ["--resume"]
 
 [status]
 session = "id"
+ready = { text = ">" }
 hooks = [{ event = "Prompt", means = "submitted" }, { event = "Stop", means = "finished", text = "{said}" }]
 """
 
 
 def install(quiver: Quiver) -> Path:
     """Returns the adapter's file."""
-    program = write(quiver.home / "tools/bin/small", (SERVERS / "small_cli.py").read_text())
+    source = (SERVERS / "small_cli.py").read_text().replace("PORT = 0", f"PORT = {free_port()}")
+    program = write(quiver.home / "tools/bin/small", source)
     quiver.env["PATH"] = f"{program.parent}:{quiver.env['PATH']}"
     return write(quiver.state / "adapters/small.toml", ADAPTER)
 

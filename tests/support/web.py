@@ -2,7 +2,9 @@
 
 import base64
 import gzip
+import itertools
 import json
+import os
 import socket
 import socketserver
 import ssl
@@ -14,11 +16,33 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import parse_qs, urlsplit
+from urllib.request import ProxyHandler, build_opener
 
 from .quiver import Quiver
 from .waiting import TIMEOUT, in_background
 
 BLOCK = bytes(range(256)) * 256
+PROXY = "127.0.0.1:23128"
+# Each way out of a sandbox, as curl's options for a URL on the loopback.
+WAYS = {
+    "http": ["--noproxy", ""],
+    "connect": ["--noproxy", "", "--proxytunnel"],
+    "socks": ["--noproxy", "", "--proxy", f"socks5h://{PROXY}"],
+    "loopback": [],
+}
+# Opens a URL from outside, through no proxy.
+OPENER = build_opener(ProxyHandler({}))
+PORTS_GIVEN = itertools.count(os.getpid())
+
+
+def free_port() -> int:
+    """One that stays free: no other worker gets it, and neither Linux nor Quiver picks from its range."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    for _ in range(100):
+        port = 12_000 + 100 * (worker % 100) + next(PORTS_GIVEN) % 100
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("all of this worker's ports are taken")
 
 
 class Server(socketserver.ThreadingTCPServer):

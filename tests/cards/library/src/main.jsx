@@ -41,6 +41,7 @@ function App() {
       <input
         aria-label="Shout"
         value={text}
+        onFocus={() => (state.wasFocused = true)}
         onChange={(event) => setText(event.target.value.toUpperCase())}
       />
       <div className="buttons">
