@@ -13,6 +13,7 @@ from support import SERVERS, wait_until, write
 from support.packages import SLOW, TELLING, Mirror, install, publish, told, zipped
 from support.remote import Remote
 from support.typing_in import at_terminal
+from support.web import Upstream, free_port
 
 KEY = "hunter2-4f9a"
 NPM = {"registryType": "npm", "identifier": "telling", "version": "1.0.0"}
@@ -82,9 +83,7 @@ def test_a_uvx_line_needs_no_uv(quiver, mirror):
 
 
 def test_an_entry_has_a_form_and_its_http_server_stays_inside_the_sandbox(quiver, mirror):
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+    port = free_port()
     package = {
         **NPM,
         "transport": {"type": "streamable-http", "url": "http://localhost:{port}/mcp"},
@@ -118,7 +117,7 @@ def test_an_entry_has_a_form_and_its_http_server_stays_inside_the_sandbox(quiver
     install(quiver, *add[2:], *answers, input=KEY)
     env = told(quiver, "web")["env"]
     assert (env["MODE"], env["HOME"]) == ("b", "/run/quiver/home")
-    assert quiver.sh("web", f'test "$API_KEY" = {KEY[:4]}"{KEY[4:]}"')
+    quiver.sh("web", f'test "$API_KEY" = {KEY[:4]}"{KEY[4:]}"')
     # An entry's own default proposes no folder.
     assert names(quiver) == ["web"]
     with pytest.raises(ConnectionRefusedError):
@@ -154,11 +153,34 @@ def bundle(extra=None):
     return zipped({**files, **(extra or {})})
 
 
-def test_a_bundle_is_checked_and_asks_its_own_questions(quiver, mirror):
+def publish_bundle(quiver, mirror, site):
+    """Returns its hash."""
     mirror.files["/a.mcpb"] = bundle()
     digest = hashlib.sha256(mirror.files["/a.mcpb"]).hexdigest()
-    package = {"registryType": "mcpb", "identifier": f"{mirror.url}/a.mcpb", "fileSha256": digest}
+    package = {"registryType": "mcpb", "identifier": f"{site}/a.mcpb", "fileSha256": digest}
     publish(quiver, "org.example/bundle", package)
+    return digest
+
+
+def test_a_bundle_on_the_users_own_network_takes_a_yes_in_person(quiver, mirror):
+    publish_bundle(quiver, mirror, mirror.url)
+    add = ["add", "mcp", "b", "--registry", "org.example/bundle"]
+    for words in (add, [*add, "--form", "--way", "mcpb"]):
+        for yes in ([], ["--yes"], ["--despite-warnings"]):
+            assert "your own network" in quiver.fails(*yes, *words)
+    (quiver.cwd / "one").mkdir()
+    answers = ["--in", "one", "--set", "folders=one", "--set", f"key={KEY}"]
+    for answer, code, cards in [("n", 1, []), ("y", 0, ["b", "one"])]:
+        assert mirror.asked == []
+        running, say = at_terminal(quiver, "--despite-warnings", *add, *answers)
+        say(answer)
+        assert (running.wait(SLOW), names(quiver)) == (code, cards)
+    assert mirror.asked == ["/a.mcpb"]
+
+
+def test_a_bundle_is_checked_and_asks_its_own_questions(quiver, mirror):
+    quiver.env["http_proxy"] = Upstream(mirror.port).start(quiver).url
+    digest = publish_bundle(quiver, mirror, "http://bundles.test")
     add = ["add", "mcp", "b", "--registry", "org.example/bundle"]
     assert "no package registry" in quiver.fails(*add)
     assert mirror.asked == []

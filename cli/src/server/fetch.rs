@@ -64,7 +64,7 @@ pub(crate) fn check(user: &User, recipe: &Recipe) -> std::result::Result<(), Str
 }
 
 /// The hosts that the recipe itself names.
-fn named_hosts(recipe: &Recipe) -> Result<Vec<Rule>> {
+pub(super) fn named_hosts(recipe: &Recipe) -> Result<Vec<Rule>> {
     let mut hosts = Vec::new();
     for package in recipe.packages.iter().filter(|package| recipe.name(package).is_none()) {
         let start = ["https://", "http://"].iter().find_map(|scheme| package.find(scheme));

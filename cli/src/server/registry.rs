@@ -4,8 +4,15 @@ use catalog::{
     index::{Catalog, Status},
     server::{Server, Way},
 };
+use mcp_host::remote::{parse_url, site};
 use serde_json::json;
-use wire::{home::Home, ids::Name, site::Host, text::visible, view::CardView};
+use wire::{
+    home::Home,
+    ids::Name,
+    site::{Host, Rule},
+    text::visible,
+    view::CardView,
+};
 
 use super::{
     add::Wish,
@@ -57,21 +64,25 @@ fn may_be_private(host: &Host) -> bool {
     !host.literal_addresses().is_empty() || host.below_localhost().is_some()
 }
 
-/// The address is a stranger's choice, so `--yes` does not accept one that may be private.
-fn check_address(session: &Session, name: &Name, url: &str) -> Result<()> {
-    let site = mcp_host::remote::site(&mcp_host::remote::parse_url(url)?)?;
+/// An entry's address is a stranger's choice, so `--yes` does not accept one that may be private. `own` is how
+/// the user would name it instead.
+fn check_address(session: &Session, site: &Rule, own: &str) -> Result<()> {
     if !may_be_private(&site.host) {
         return Ok(());
     }
     let risk = format!("the entry leads to {site}, which may be on this machine or your own network");
-    match session.ask_in_person(&format!("warning: {risk}. Let {name} reach it?")) {
+    match session.ask_in_person(&format!("warning: {risk}. Let it reach that?")) {
         Some(true) => Ok(()),
         Some(false) => Err("nothing was changed".into()),
         None => Err(format!(
-            "{risk}; if you mean it, run this at a terminal without --yes, or name the address yourself with --url"
+            "{risk}; if you mean it, run this at a terminal without --yes, or name the address yourself {own}"
         )
         .into()),
     }
+}
+
+fn check_download(session: &Session, recipe: &Recipe) -> Result<()> {
+    fetch::named_hosts(recipe)?.iter().try_for_each(|site| check_address(session, site, "after --"))
 }
 
 /// Adds a remote server, whose address and headers say `${NAME}` in place of its keys.
@@ -140,6 +151,7 @@ impl Entry {
                     .push(format!("the bundle may ask for more; --way {} downloads it to see", way.id));
                 continue;
             };
+            check_download(session, &recipe)?;
             session.confirm(&super::warnings(&recipe)?)?;
             let mut more = fetch::fetch(session, user, &recipe).await?.manifest()?.form.fields;
             more.retain(|field| way.form.field(&field.key).is_none());
@@ -185,8 +197,12 @@ impl Entry {
         if way.kind == "remote" {
             wish.check_all_taken()?;
             let url = filled.url.ok_or("the server's address lacks a part; --form lists its questions")?;
-            check_address(session, &name, &fill(&url, |name| wish.keys.value(name)))?;
+            let address = parse_url(&fill(&url, |name| wish.keys.value(name)))?;
+            check_address(session, &site(&address)?, "with --url")?;
             return remote(session, name, &url, &filled.headers, wish.keys).await;
+        }
+        if let Some(recipe) = Recipe::parse(&way.command)? {
+            check_download(session, &recipe)?;
         }
         wish.command = way.command.iter().cloned().chain(filled.arguments).collect();
         wish.env = filled.variables.into_iter().chain(wish.env).collect();
@@ -200,8 +216,6 @@ impl Entry {
 
 #[cfg(test)]
 mod tests {
-    use mcp_host::remote::{parse_url, site};
-
     use super::*;
 
     #[test]
