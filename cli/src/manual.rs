@@ -61,8 +61,9 @@ fn row(argument: &Arg) -> Option<String> {
     if argument.is_hide_set() || argument.get_id() == "help" {
         return None;
     }
-    let mut said: Vec<_> =
-        argument.get_long_help().or(argument.get_help()).iter().map(ToString::to_string).collect();
+    let help = argument.get_long_help().or(argument.get_help()).map(ToString::to_string).unwrap_or_default();
+    let paragraphs = help.split("\n\n").filter(|paragraph| !paragraph.is_empty());
+    let mut said = Vec::from_iter(paragraphs.map(|paragraph| paragraph.trim_end_matches('.').to_owned()));
     if argument.get_action().takes_values() {
         let choices = argument.get_possible_values();
         let choices =
