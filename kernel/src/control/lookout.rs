@@ -7,7 +7,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tokio::{sync::mpsc, time::timeout};
+use tokio::{
+    sync::mpsc,
+    time::{timeout, timeout_at},
+};
 
 use crate::mutex::lock;
 
@@ -28,22 +31,32 @@ pub(crate) struct Lookout(Arc<Mutex<HashMap<PathBuf, Instant>>>);
 impl Lookout {
     /// One outcome for each folder, in their order.
     pub(super) async fn look(&self, folders: &[PathBuf], check: Check) -> Vec<Result<(), Trouble>> {
-        let mut found = Vec::new();
-        while let rest @ [_, ..] = &folders[found.len()..] {
-            let (tell, mut told) = mpsc::channel(rest.len());
-            let (lookout, owned) = (self.clone(), rest.to_vec());
-            tokio::task::spawn_blocking(move || {
-                owned.iter().all(|folder| tell.try_send(lookout.look_at(folder, check)).is_ok())
-            });
-            for folder in rest {
-                let Ok(Some(outcome)) = timeout(PATIENCE, told.recv()).await else {
-                    found.push(Err(silent(folder)));
-                    break;
-                };
-                found.push(outcome);
-            }
+        let (mut found, mut told) = (Vec::new(), self.send(folders, check));
+        while let Ok(Some(outcome)) = timeout(PATIENCE, told.recv()).await {
+            found.push(outcome);
+        }
+        let [hung, rest @ ..] = &folders[found.len()..] else { return found };
+        drop(told);
+        found.push(Err(silent(hung)));
+        // Others may be on the same file system, so each now gets a thread, and they share one wait.
+        let looks = Vec::from_iter(rest.chunks(1).map(|one| self.send(one, check)));
+        let end = Instant::now() + PATIENCE;
+        for (folder, mut told) in rest.iter().zip(looks) {
+            let outcome = timeout_at(end.into(), told.recv()).await.ok().flatten();
+            found.push(outcome.unwrap_or_else(|| Err(silent(folder))));
         }
         found
+    }
+
+    /// One thread looks at them in turn, for as long as anyone listens.
+    fn send(&self, folders: &[PathBuf], check: Check) -> mpsc::UnboundedReceiver<Result<(), Trouble>> {
+        let ((tell, told), lookout, folders) = (mpsc::unbounded_channel(), self.clone(), folders.to_vec());
+        if !folders.is_empty() {
+            tokio::task::spawn_blocking(move || {
+                folders.iter().all(|folder| tell.send(lookout.look_at(folder, check)).is_ok())
+            });
+        }
+        told
     }
 
     fn look_at(&self, folder: &Path, check: Check) -> Result<(), Trouble> {
@@ -67,7 +80,10 @@ fn silent(folder: &Path) -> Trouble {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+    use std::sync::{
+        Barrier,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    };
 
     use super::*;
 
@@ -106,5 +122,18 @@ mod tests {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
         assert_eq!(lookout.look(&folders, check).await[1], Ok(()));
+    }
+
+    #[tokio::test]
+    async fn the_folders_after_one_that_hangs_are_looked_at_together() {
+        // None answers until all have been asked.
+        static ALL: Barrier = Barrier::new(4);
+        let check: Check = |_| {
+            ALL.wait();
+            Ok(())
+        };
+        let folders = ["a", "b", "c", "d"].map(PathBuf::from);
+        let found = Lookout::default().look(&folders, check).await;
+        assert_eq!(found, [Err(silent(&folders[0])), Ok(()), Ok(()), Ok(())]);
     }
 }
