@@ -254,14 +254,15 @@ def test_a_used_state_is_replaced_only_when_asked_and_is_kept(quiver, agent, arc
 @pytest.mark.parametrize("steps", [0, 1, 3, 4])
 def test_a_restore_that_was_killed_ends_at_the_next_start(quiver, archive, make_quiver, steps):
     """Puts together the folder as it is after so many of the last steps."""
-    other, ready = make_quiver(), quiver.state / "restored"
+    other, ready = make_quiver(), quiver.state / ".quiver-restored"
     other.run("restore", archive)
     quiver.run("add", "note", "later")
     quiver.run("down")
     other.state.rename(ready)
-    (ready / "aside").mkdir()
-    moves = [(quiver.state / name, ready / "aside" / name) for name in ("log", "canvas.db")]
-    moves += [(ready / "aside", quiver.state / "before-restore-x"), (ready / "log", quiver.state / "log")]
+    aside = ready / ".quiver-aside"
+    aside.mkdir()
+    moves = [(quiver.state / name, aside / name) for name in ("log", "canvas.db")]
+    moves += [(aside, quiver.state / "before-restore-x"), (ready / "log", quiver.state / "log")]
     for source, target in moves[:steps]:
         source.rename(target)
     assert (names(quiver), note(quiver)) == (["pad", "agent"], "then")

@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 
-from support import ECHO_SERVER
+from support import ECHO_SERVER, write
 
 
 def canvas(quiver):
@@ -61,6 +61,15 @@ def test_only_the_owner_can_open_the_state_and_the_socket(quiver):
     ]
     assert modes == [0o700, 0o600, 0o600]
     assert "belongs to another user" in quiver.fails("status", env={"QUIVER_HOME": "/usr/share"})
+
+
+def test_no_state_is_begun_among_the_user_s_own_files(quiver):
+    mine = write(quiver.state / "homes/1/plan.txt", "mine")
+    quiver.state.chmod(0o755)
+    for command in (["ls"], ["add", "terminal", "shell"], ["up", "--foreground"], ["restore", mine]):
+        assert "other files, such as homes" in quiver.fails(*command)
+    assert os.listdir(quiver.state) == ["homes"] and mine.read_text() == "mine"
+    assert stat.S_IMODE(quiver.state.stat().st_mode) == 0o755
 
 
 def test_commands_started_together_share_one_kernel(quiver):

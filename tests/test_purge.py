@@ -12,6 +12,7 @@ from support.keyring import Desktop
 from support.small_cli import home_of, install
 from support.tmux import Tmux
 
+TEA = "---\nname: tea\ndescription: Makes tea.\n---\nBoil water.\n"
 # Closed folders, a tree that is deeper than any path, and links to the granted folder.
 MESS = """
 import os, sys
@@ -42,7 +43,7 @@ def test_everything_goes_after_a_question_and_the_log_can_be_kept(quiver, agent,
     mine = write(quiver.cwd / "granted/mine.txt", "mine")
     install(quiver)
     write(quiver.state / "logins/small/.small/auth.json", "a login")
-    write(quiver.cwd / "tea/SKILL.md", "---\nname: tea\ndescription: Makes tea.\n---\nBoil water.\n")
+    write(quiver.cwd / "tea/SKILL.md", TEA)
     quiver.run("add", "skill", "tea", "./tea", "--yes")
     quiver.run("add", "agent", "a", "--cli", "small")
     quiver.run("connect", "a", "tea", "--yes")
@@ -83,15 +84,20 @@ def test_with_no_state_nothing_is_made_or_touched(quiver):
 def test_the_user_s_own_files_and_links_in_the_folder_stay(quiver):
     outside = write(quiver.cwd / "outside/7/mine.txt", "mine")
     names = ["notes.txt", "log/2024.jsonl", "homes/plan/a", "logins/bank/a", "window/a", "packages/mine/a"]
+    names += ["packages/new-widget/a", "restored/notes.txt", "restored.txt", "aside/prices.toml", "trial-1/a"]
+    quiver.run("clis")
+    marks = tree(quiver.state)
     for name in names:
         write(quiver.state / name, "mine")
     write(quiver.state / "secrets.json", '{"mine": 1}')
     (quiver.state / "transcripts").symlink_to(outside.parent.parent)
-    before = tree(quiver.state)
-    quiver.run("add", "note", "pad")
+    before = [name for name in tree(quiver.state) if name not in marks]
+    write(quiver.cwd / "tea/SKILL.md", TEA)
+    quiver.run("add", "skill", "tea", "./tea", "--yes")
+    quiver.run("rm", "tea", "--yes")
     left = quiver.json("purge", "--yes")["left"]
     assert tree(quiver.state) == before and outside.exists()
-    assert len(left) == 8 and str(quiver.state / "notes.txt") in left
+    assert len(left) == 13 and str(quiver.state / "notes.txt") in left
 
 
 def test_unmerged_work_is_listed_and_kept_as_a_branch(quiver, repo):
@@ -126,6 +132,28 @@ def test_work_that_cannot_be_seen_or_kept_needs_discard(quiver, repo, trouble):
     assert len(quiver.json("purge", "--yes", "--discard", "--export-log", "kept")["unmerged"]) == 1
     assert list((quiver.cwd / "kept").glob("*.jsonl")) and repo.git("branch", "--list", "quiver/*") == ""
     assert not quiver.state.exists() and quiver.processes() == {}
+
+
+def test_a_clone_that_is_added_while_the_question_waits_is_not_lost(quiver, repo):
+    quiver.run("add", "note", "pad")
+    terminal = Tmux(quiver, columns=300)
+    terminal.start("purge", "--export-log", "kept")
+    terminal.wait_for("Remove everything?")
+    repo.add()
+    commit(quiver, "a", "done.txt", "done")
+    terminal.type("y\n")
+    assert "added meanwhile" in terminal.wait_for("exit=1")
+    quiver.run("purge", "--yes", "--export-log", "kept")
+    assert repo.git("show", "quiver/a:done.txt") == "done"
+
+
+def test_the_warning_names_all_that_goes(quiver):
+    quiver.run("add", "note", "pad")
+    quiver.run("backup", "state.tar")
+    earlier = quiver.json("restore", "state.tar", "--yes")["earlier"]
+    warning = quiver.fails("purge")
+    assert [word for word in ("transcripts", "adapters", "prices", earlier) if word not in warning] == []
+    assert quiver.json("purge", "--yes")["left"] == [] and not quiver.state.exists()
 
 
 def test_at_a_terminal_it_offers_the_log_and_asks(quiver):

@@ -3,7 +3,9 @@
 import json
 import os
 import signal
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -75,6 +77,40 @@ def test_an_older_version_takes_over_only_when_told_to(quiver, newer):
     assert quiver.processes() == {}
     assert quiver.json("up", "--downgrade")["version"] == version_of(older)
     quiver.run("down")
+    assert quiver.card("pad")["kind"] == "note"
+
+
+def test_a_newer_format_is_left_alone_with_its_kernel(quiver, newer):
+    older, quiver.binary = quiver.binary, newer
+    pid, quiver.binary = quiver.json("up")["pid"], older
+    with closing(sqlite3.connect(quiver.state / "canvas.db", TIMEOUT)) as database:
+        database.execute("PRAGMA user_version = 99")
+    assert "format 99" in quiver.fails("up", "--downgrade")
+    assert quiver.json("up")["pid"] == pid
+    assert (quiver.state / "kernel.lock").read_text() == version_of(newer)
+
+
+def test_a_newer_version_s_backup_or_earlier_state_is_taken_only_when_told_to(quiver, newer, make_quiver):
+    other, quiver.binary = make_quiver(), newer
+    quiver.run("add", "note", "pad")
+    archive = quiver.cwd / "state.tar"
+    quiver.run("backup", archive)
+    refusal = other.fails("restore", archive, "--yes")
+    assert version_of(newer) in refusal and "--downgrade" in refusal
+    assert not (other.state / "canvas.db").exists()
+    other.run("restore", archive, "--downgrade")
+    assert other.card("pad")["kind"] == "note"
+
+    earlier = quiver.json("restore", archive, "--yes")["earlier"]
+    assert "--downgrade" in other.fails("ls", env={"QUIVER_HOME": earlier})
+
+    # A restored state is of the version that restored it, whichever had the folder before.
+    other.run("backup", "older.tar")
+    other.run("down")
+    other.binary, quiver.binary = newer, other.binary
+    other.run("restore", archive, "--yes")
+    assert "--downgrade" in quiver.fails("ls", env={"QUIVER_HOME": str(other.state)})
+    quiver.run("restore", other.cwd / "older.tar", "--yes")
     assert quiver.card("pad")["kind"] == "note"
 
 

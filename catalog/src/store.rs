@@ -14,7 +14,7 @@ use wire::home::{Home, private_folder};
 use crate::tree::{Error, Tree, is_program};
 
 /// How the name of a folder in `Home::packages` starts while it is being filled. Leftovers are swept.
-pub const UNFINISHED: &str = "new-";
+pub const UNFINISHED: &str = ".quiver-new-";
 
 /// While this lives, no package is deleted. An install keeps it until its card names the package.
 #[must_use]

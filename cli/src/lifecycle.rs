@@ -135,7 +135,7 @@ impl Up {
     async fn make_way(&self, home: &Home) -> Result<Option<String>> {
         let other = running(home).await?.filter(|kernel| version::of_kernel(kernel).is_ne());
         match &other {
-            _ if self.downgrade => {}
+            _ if self.downgrade => kernel::backup::check_format(home)?,
             Some(kernel) if version::of_kernel(kernel) == Ordering::Greater => {
                 return Err(version::going_back(&kernel.version).into());
             }

@@ -17,6 +17,10 @@ pub(crate) fn of_kernel(kernel: &Hello) -> Ordering {
     kernel.protocol.cmp(&PROTOCOL).then_with(|| compare(&kernel.version, OURS))
 }
 
+pub(crate) fn is_newer(version: &str) -> bool {
+    compare(version, OURS).is_gt()
+}
+
 /// What is no version is older than any.
 fn compare(a: &str, b: &str) -> Ordering {
     Version::parse(a).ok().cmp(&Version::parse(b).ok())
@@ -41,7 +45,7 @@ pub(crate) fn remark(kernel: &Hello) {
 /// Fails if a newer version has had the state, since an older one drops what it does not know of it.
 pub(crate) fn check_state(home: &Home) -> Result<()> {
     match fs::read_to_string(home.lock()) {
-        Ok(last) if compare(&last, OURS).is_gt() => Err(going_back(&last).into()),
+        Ok(last) if is_newer(&last) => Err(going_back(&last).into()),
         _ => Ok(()),
     }
 }

@@ -19,7 +19,7 @@ use wire::{
 use crate::{
     ledger::Ledger,
     log::{Head, files, search, verify},
-    store::Store,
+    store::{self, Store},
     vault::{FindKeyring, Vault},
 };
 pub use crate::{snapshot::copy_database, store::FORMAT};
@@ -27,11 +27,13 @@ pub use crate::{snapshot::copy_database, store::FORMAT};
 /// How the name of a folder starts in which a backup or a restore works. Its command keeps it locked.
 pub const SCRATCH: &str = ".quiver-scratch-";
 /// A whole, checked state. Once a folder has this name, the restore is done or will be at the next start.
-const READY: &str = "restored";
+pub const READY: &str = ".quiver-restored";
 /// In that folder: what has been moved out of the way so far.
-const ASIDE: &str = "aside";
+pub const ASIDE: &str = ".quiver-aside";
+/// How the name starts that those files get in the end.
+pub const EARLIER: &str = "before-restore-";
 /// The reason for the record that the kernel still has to write.
-const NOTE: &str = "restored.txt";
+pub const NOTE: &str = ".quiver-restored.txt";
 /// Like the database and the tombstones, these know cards by their ids. None may stay beside another canvas.
 const BOUND: [&str; 6] = ["log", "secrets.json", "homes", "packages", "shelves", "transcripts"];
 
@@ -83,6 +85,14 @@ pub fn is_used(home: &Home) -> bool {
         || home.database().exists() && has_facts().unwrap_or(true)
 }
 
+/// Fails if the database is in a newer format. One that cannot be read is left to the kernel's start.
+pub fn check_format(home: &Home) -> Result<(), String> {
+    match store::check_format(&home.database()) {
+        Err(error @ store::Error::Newer(_)) => Err(format!("{}: {error}", home.database().display())),
+        _ => Ok(()),
+    }
+}
+
 /// Checks an unpacked state whose log should end in `head`.
 pub fn check(state: &Home, head: &LogHead) -> Result<Verified, String> {
     let bad = |why: &dyn std::fmt::Display| format!("its database is not sound: {why}");
@@ -122,7 +132,7 @@ pub fn replace(home: &Home, state: &Path, reason: &str) -> io::Result<Option<Pat
 
 /// Each step is a rename, and after a crash this goes on where it was.
 pub(crate) fn finish(home: &Home) -> io::Result<Option<PathBuf>> {
-    let (home, mut earlier) = (home.path(), None);
+    let (lock, home, mut earlier) = (home.lock(), home.path(), None);
     let (ready, aside) = (home.join(READY), home.join(READY).join(ASIDE));
     if !ready.exists() {
         return Ok(None);
@@ -139,7 +149,9 @@ pub(crate) fn finish(home: &Home) -> io::Result<Option<PathBuf>> {
         }
         sync(&aside)?;
         if fs::remove_dir(&aside).is_err() {
-            let kept = home.join(format!("before-restore-{}", Time::now().to_string().replace(':', "-")));
+            // It keeps its version. A full disk must not stop the restore here.
+            let _ = fs::copy(&lock, aside.join(lock.file_name().unwrap_or_default()));
+            let kept = home.join(format!("{EARLIER}{}", Time::now().to_string().replace(':', "-")));
             fs::rename(&aside, earlier.insert(kept))?;
         }
         sync(&ready).and(sync(home))?;

@@ -8,7 +8,7 @@ use std::{
     sync::{Mutex, MutexGuard},
 };
 
-use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, ffi, params, types::FromSql};
+use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Row, ffi, params, types::FromSql};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use wire::{canvas::Change, ids::CardId, record::Entry};
@@ -82,6 +82,16 @@ pub(crate) enum Slot {
     Clock = 4,
 }
 
+fn known_format(db: &Connection) -> Result<u32> {
+    let format = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if format > FORMAT { Err(Error::Newer(format)) } else { Ok(format) }
+}
+
+/// This makes no database, and works beside a running kernel.
+pub(crate) fn check_format(path: &Path) -> Result<()> {
+    known_format(&Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?).map(drop)
+}
+
 pub(crate) struct Store(Mutex<Connection>);
 
 impl Store {
@@ -93,10 +103,7 @@ impl Store {
     fn open_with(path: &Path, locking: &str) -> Result<Self> {
         let db = Connection::open(path)?;
         db.pragma_update(None, "locking_mode", locking)?;
-        let format = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        if format > FORMAT {
-            return Err(Error::Newer(format));
-        }
+        let format = known_format(&db)?;
         db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -256;")?;
         if format == 0 {
             db.execute_batch(&format!(

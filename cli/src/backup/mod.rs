@@ -59,6 +59,8 @@ const NAMED: usize = 20;
 #[derive(Serialize, Deserialize)]
 struct Label {
     format: u32,
+    /// Of the kernel that had the state.
+    version: String,
     made: Time,
     head: LogHead,
     secrets: bool,
@@ -91,7 +93,7 @@ impl Backup {
             return Err(unexpected());
         };
         let canvas = canvas_file::current(session).await?;
-        let label = Label::new(&canvas, head, self.with_secrets);
+        let label = Label::new(&canvas, client.kernel.version.clone(), head, self.with_secrets);
 
         let write = |out: &mut dyn Write| write(&home, &canvas, &label, database, &removals, out);
         let name = target.as_ref().map_or("standard output".into(), |path| path.display().to_string());
@@ -231,7 +233,7 @@ fn write(
 }
 
 impl Label {
-    fn new(canvas: &Canvas, head: LogHead, secrets: bool) -> Self {
+    fn new(canvas: &Canvas, version: String, head: LogHead, secrets: bool) -> Self {
         let has_secret = |node: &&policy::Node| {
             let spec = &node.card.spec;
             !spec.kept_secrets.is_empty()
@@ -240,6 +242,7 @@ impl Label {
         };
         Self {
             format: kernel::backup::FORMAT,
+            version,
             made: Time::now(),
             head,
             secrets,

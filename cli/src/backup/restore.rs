@@ -7,10 +7,10 @@ use std::{
 };
 
 use serde_json::json;
-use wire::home::Home;
+use wire::{home::Home, text};
 
 use super::{scratch::Scratch, unpack};
-use crate::{Result, keyring, lifecycle, output, session::Session};
+use crate::{Result, keyring, lifecycle, output, session::Session, version};
 
 #[derive(clap::Args)]
 pub(crate) struct Restore {
@@ -19,6 +19,9 @@ pub(crate) struct Restore {
     /// Go on although the log was damaged when the backup was made
     #[arg(long)]
     damaged_log: bool,
+    /// Go on although a newer version made the backup. What only that version knows of may be lost
+    #[arg(long)]
+    downgrade: bool,
 }
 
 impl Restore {
@@ -32,6 +35,14 @@ impl Restore {
         let state = Scratch::new(home.path())?;
         let label = unpack::unpack(BufReader::with_capacity(256 << 10, input), state.path());
         let label = label.map_err(|why| refused(&why))?;
+        if version::is_newer(&label.version) && !self.downgrade {
+            let why = format!(
+                "it is Quiver {}'s, and this program is the older {}; use the newer one, or add --downgrade",
+                text::visible(&text::clip(&label.version, 64)),
+                version::OURS
+            );
+            return Err(refused(&why).into());
+        }
         let unpacked = state.uninterrupted(Home::open)?;
         let log = kernel::backup::check(&unpacked, &label.head).map_err(|why| refused(&why))?;
         if let Some(problem) = log.problem.filter(|_| !self.damaged_log) {
@@ -62,6 +73,8 @@ impl Restore {
             state.uninterrupted(|state| kernel::backup::replace(&home, state, &reason)).map_err(|error| {
                 format!("the restore did not end: {error}. Nothing is lost; put that right, and run it again")
             })?;
+        // If the disk is too full for this, the next start does it.
+        let _ = version::claim_state(&home);
 
         let mut said = vec![format!("restored {}, as of {}", label.contents(), label.made)];
         said.extend(

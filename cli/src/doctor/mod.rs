@@ -8,6 +8,7 @@ mod trial;
 use serde_json::json;
 use wire::home::Home;
 
+pub(crate) use self::trial::TRIAL;
 use self::{
     apparmor::Profile,
     checks::{Facts, Level},

@@ -28,9 +28,12 @@ pub(super) fn restriction() -> Option<Restriction> {
         .or_else(|| is("kernel.apparmor_restrict_unprivileged_userns", "1").then_some(Restriction::AppArmor))
 }
 
+/// How the name of a trial's home starts, in the state folder.
+pub(crate) const TRIAL: &str = ".quiver-trial-";
+
 /// It uses a spawner of its own, so that it needs no kernel and sees a fix at once.
 pub(super) async fn launch(state: &Path) -> Result<Confinement, String> {
-    let home = state.join(format!("trial-{}", std::process::id()));
+    let home = state.join(format!("{TRIAL}{}", std::process::id()));
     let spawner = Spawner::start().map_err(|error| error.to_string())?;
     let outcome = tokio::time::timeout(START, run(&spawner, &home)).await;
     spawner.stop().await;

@@ -1,10 +1,7 @@
 //! The work in agents' clones, of every workspace. As with `quiver rm`, `--yes` keeps it as branches, and only
 //! `--discard` or an answer in person loses any.
 
-use std::{
-    io::ErrorKind,
-    path::{Path, PathBuf},
-};
+use std::{io::ErrorKind, path::PathBuf};
 
 use serde::Serialize;
 use wire::{home::Home, text, view::CardView};
@@ -30,12 +27,14 @@ pub(super) struct Clones {
     pub(super) unmerged: Vec<Unmerged>,
     /// Those whose work can be kept, also what they do from now on.
     sound: Vec<CardView>,
+    /// The homes in which there was a clone to look at.
+    seen: Vec<PathBuf>,
 }
 
 impl Clones {
     /// Starts the kernel if any card has a home, since git runs only confined.
     pub(super) async fn survey(session: &Session, home: &Home, homes: &[PathBuf]) -> Self {
-        let mut clones = Self::default();
+        let mut clones = Self { seen: homes.iter().filter(has_clone).cloned().collect(), ..Self::default() };
         if homes.is_empty() {
             return clones;
         }
@@ -44,8 +43,7 @@ impl Clones {
             Err(error) => (Vec::new(), error.to_string()),
         };
         let is_stray = |folder: &&PathBuf| cards.iter().all(|card| home.card(card.id) != **folder);
-        for clone in homes.iter().filter(is_stray).map(|folder| folder.join(CLONE)).filter(|it| may_exist(it))
-        {
+        for clone in clones.seen.iter().filter(is_stray).map(|folder| folder.join(CLONE)) {
             let doubt = Some(format!("it may be an agent's clone, and cannot be looked into: {why}"));
             clones.unmerged.push(Unmerged { name: clone.display().to_string(), work: Vec::new(), doubt });
         }
@@ -84,6 +82,14 @@ impl Clones {
             .into())
     }
 
+    /// An agent may have been added while the question waited.
+    pub(super) fn check_none_is_new(&self, homes: &[PathBuf]) -> Result<()> {
+        match homes.iter().filter(has_clone).all(|home| self.seen.contains(home)) {
+            true => Ok(()),
+            false => Err("an agent with a clone was added meanwhile; run this again, to see its work".into()),
+        }
+    }
+
     /// Stops each agent, and makes branches of what its repository lacks.
     pub(super) async fn keep(&self, session: &Session) -> Result<Vec<String>> {
         let mut said = Vec::new();
@@ -95,6 +101,7 @@ impl Clones {
     }
 }
 
-fn may_exist(path: &Path) -> bool {
-    !path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound)
+/// In doubt, it has.
+fn has_clone(home: &&PathBuf) -> bool {
+    !home.join(CLONE).symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound)
 }

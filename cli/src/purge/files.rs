@@ -1,5 +1,5 @@
-//! Which files of a state folder are Quiver's, and deleting them. `QUIVER_HOME` may name a folder that has the
-//! user's own files too, so this goes by the names that Quiver gives, and follows no link.
+//! Which files of a state folder are Quiver's, and deleting them. The user may have put files of their own
+//! there, so this goes by the names that Quiver gives, and follows no link.
 
 use std::{
     fs::{self, FileType, Permissions},
@@ -9,16 +9,15 @@ use std::{
 };
 
 use super::vault::Entries;
+use crate::doctor;
 
-/// Names that say that Quiver has been here.
-const MARKS: [&str; 3] = ["kernel.lock", "kernel.err", "canvas.db"];
 const FILES: [&str; 14] = [
     "kernel.lock",
     "kernel.err",
     "kernel.sock",
     "packages.lock",
     "restore.lock",
-    "restored.txt",
+    kernel::backup::NOTE,
     "secrets.new",
     "prices.toml",
     "verified-cards.json",
@@ -59,11 +58,9 @@ pub(super) struct Contents {
     folders: Vec<PathBuf>,
     /// Those of `ours` that are cards' private homes.
     pub(super) homes: Vec<PathBuf>,
+    /// The states that a restore has set aside.
+    pub(super) earlier: Vec<PathBuf>,
     pub(super) others: Vec<PathBuf>,
-}
-
-pub(super) fn is_state(folder: &Path) -> bool {
-    MARKS.iter().any(|name| folder.join(name).symlink_metadata().is_ok())
 }
 
 impl Contents {
@@ -71,6 +68,7 @@ impl Contents {
     pub(super) fn of(state: &Path, is_cli: &dyn Fn(&str) -> bool) -> io::Result<Self> {
         let mut contents = Self::default();
         contents.sort(state, Place::State, is_cli)?;
+        contents.earlier.sort();
         contents.others.sort();
         Ok(contents)
     }
@@ -96,6 +94,7 @@ impl Contents {
                 }
                 Owner::Both(inner) => {
                     self.sort(&path, inner, is_cli)?;
+                    self.earlier.extend(is_earlier_state(name).then(|| path.clone()));
                     self.folders.push(path);
                 }
                 Owner::User => self.others.push(path),
@@ -124,9 +123,9 @@ fn folder_owner(place: Place, name: &str) -> Owner {
         (Place::State, "packages") => return Owner::Both(Place::Packages),
         (Place::State, "logins") => return Owner::Both(Place::Logins),
         (Place::State, "adapters") => return Owner::Both(Place::Adapters),
-        (Place::State, "restored" | "aside") => return Owner::Both(Place::State),
-        (Place::State, _) if after("before-restore-").ends_with('Z') => return Owner::Both(Place::State),
-        (Place::State, _) => name.starts_with(kernel::backup::SCRATCH) || is_number(after("trial-")),
+        (Place::State, kernel::backup::READY | kernel::backup::ASIDE) => return Owner::Both(Place::State),
+        (Place::State, _) if is_earlier_state(name) => return Owner::Both(Place::State),
+        (Place::State, _) => name.starts_with(kernel::backup::SCRATCH) || is_number(after(doctor::TRIAL)),
         (Place::Log, _) => is_number(after("pruning-")),
         (Place::Homes | Place::Cards, _) => is_number(name.trim_end_matches(".new")),
         (Place::Packages, _) => {
@@ -135,6 +134,10 @@ fn folder_owner(place: Place, name: &str) -> Owner {
         (Place::Logins | Place::Adapters, _) => false,
     };
     if is_ours { Owner::Quiver } else { Owner::User }
+}
+
+fn is_earlier_state(name: &str) -> bool {
+    name.starts_with(kernel::backup::EARLIER) && name.ends_with('Z')
 }
 
 fn is_our_file(place: Place, name: &str) -> bool {

@@ -14,7 +14,7 @@ use std::{
 };
 
 use serde::Serialize;
-use wire::home::Home;
+use wire::{home::Home, text};
 
 use self::{
     clones::{Clones, Unmerged},
@@ -56,9 +56,8 @@ impl Purge {
             return Err("purge removes every workspace; leave out --workspace, or use `quiver rm`".into());
         }
         let place = Home::place()?;
-        let is_chosen = env::var_os("QUIVER_HOME").is_some_and(|path| !path.is_empty());
         let has_state = match fs::read_dir(&place) {
-            Ok(_) => !is_chosen || files::is_state(&place),
+            Ok(_) => !Home::is_chosen() || wire::home::is_state(&place),
             Err(error) if error.kind() == ErrorKind::NotFound => false,
             Err(error) => {
                 return Err(format!("cannot read {}: {error}; check its path", place.display()).into());
@@ -83,8 +82,12 @@ impl Purge {
         if !self.discard {
             report.said = clones.keep(session).await.map_err(untouched)?;
         }
-        report.unmerged = clones.unmerged;
         let _lock = stop(home).await.map_err(untouched)?;
+        let contents = contents(home).map_err(untouched)?;
+        if !self.discard {
+            clones.check_none_is_new(&contents.homes).map_err(untouched)?;
+        }
+        report.unmerged = clones.unmerged;
         if let Some(folder) = &log {
             export::copy(home, folder).map_err(|error| {
                 untouched(
@@ -95,7 +98,6 @@ impl Purge {
             report.said.push(format!("exported the log to {}", folder.display()));
         }
 
-        let contents = contents(home).map_err(untouched)?;
         let keys = self.keys(&contents).map_err(untouched)?;
         keys.iter().try_for_each(|key| keyring::delete(key)).map_err(|why| untouched(why.into()))?;
         contents
@@ -123,9 +125,15 @@ impl Purge {
         let clones = Clones::survey(session, home, &contents.homes).await;
         clones.show();
         output::warn(format_args!(
-            "warning: this stops every card, and deletes for good the cards of all workspaces in {}, with their content, homes, secrets and logins, and the log",
+            "warning: this stops every card, and deletes for good the cards of all workspaces in {}, with their content, homes, transcripts, secrets and logins, your adapters and prices, and the log",
             home.path().display()
         ));
+        for state in &contents.earlier {
+            output::warn(format_args!(
+                "warning: the earlier state in {} goes too, and its log is not exported; move it elsewhere to keep it",
+                text::visible(&state.to_string_lossy())
+            ));
+        }
         if !self.discard {
             clones.accept_doubts(session)?;
         }
