@@ -1,5 +1,6 @@
 """The limits that take long to wait for, or much to reach. Only scripts/limits runs these."""
 
+import fcntl
 import json
 import os
 import signal
@@ -18,6 +19,7 @@ from support.browser import serve
 from support.community import DRIVE, Driver, add_card
 from support.fake_agent import FakeAgent
 from support.limits import GIB, MIB, Capped, listing_server, row, sparse
+from support.long_log import lengthen
 from support.mcp_client import Connection
 from support.mirror import driver, inside, png, run
 from support.page_socket import PageSocket
@@ -182,6 +184,26 @@ def a_call_to_a_card_that_never_connects_fails(quiver):
     add_card(quiver, "mute", "", tools=[DRIVE])
     done = quiver.run("call", "mute", "drive", check=False)
     assert done.returncode == 1 and "connect" in done.stdout + done.stderr
+
+
+@row("Time that pruning waits")
+@waits(10 + 450)
+def a_pruning_that_a_reader_holds_up_is_tried_again_later(quiver):
+    quiver.run("log", "retention", "--size", "1M", "--yes")
+    lengthen(quiver, 4500, segment_bytes=500_000)
+    # This is how a query or a backup holds the log.
+    reader = os.open(quiver.state / "log", os.O_RDONLY)
+    fcntl.flock(reader, fcntl.LOCK_SH)
+    quiver.run("up")
+    wait_until(
+        lambda: "still reading it" in quiver.run("log", "retention", check=False).stderr, "the failure"
+    )
+    os.close(reader)
+    # The pause starts with the next record.
+    quiver.run("add", "note", "pad")
+    wait_until((quiver.state / "log/000000000000.jsonl").exists, "the pruning", PATIENCE)
+    wait_until(lambda: quiver.run("log", "retention", check=False).returncode == 0, "the failure to go")
+    assert quiver.json("log", "retention")["bytes"] <= MIB
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -369,3 +391,45 @@ def test_an_agent_that_is_not_shown_a_server_s_tools_says_so(make_quiver):
     )
     quiver.run("disconnect", "agent", "s0")
     assert quiver.card("agent")["remarks"] == []
+
+
+FLIP = """
+import http.client, os, time
+connection = http.client.HTTPConnection(os.environ["QUIVER_URL"].removeprefix("http://"))
+token = {"authorization": "Bearer " + os.environ["QUIVER_TOKEN"]}
+for event in ["Submit", "Stop"] * 100:
+    connection.request("POST", "/hook/" + event, "{}", token)
+    connection.getresponse().read()
+    time.sleep(0.011)  # Keeps under the limit on hooks.
+"""
+
+
+@row("Changes of status that a card remembers")
+def test_a_card_remembers_only_an_agents_last_changes_of_status(fresh):
+    FakeAgent(fresh).add()
+    card = Driver(fresh, "meter", permissions=["agents.read", "usage.read"])
+    fresh.run("connect", "meter", "fake", "--allow", "--yes")
+    agent = {"agentId": str(fresh.card("fake")["id"])}
+    card.call("agents.get", agent)
+    card.call("events.subscribe", {"topics": ["agents.status"]})
+
+    def told():
+        return [(it["status"], it["at"]) for it in card.events("agents.status")]
+
+    def remembered():
+        return [
+            (it["status"], it["from"])
+            for it in card.call("agents.timeline", {**agent, "since": 0})["statuses"]
+        ]
+
+    def flip_past(count):
+        wait_until(
+            lambda: fresh.run("exec", "fake", "--", PYTHON, "-c", FLIP) and len(told()) > count,
+            timeout=PATIENCE,
+        )
+
+    [first] = remembered()
+    flip_past(0)
+    wait_until(lambda: remembered() == [first, *told()], "every change")
+    flip_past(1000)
+    wait_until(lambda: remembered() == told()[-1000:], "the last changes alone")

@@ -1,16 +1,19 @@
 """The limits on an agent's hooks, its files, its clone and its logs."""
 
 import json
+import socket
 import subprocess
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from support import PYTHON, small_cli, wait_until, write
+from support import PYTHON, TIMEOUT, small_cli, wait_until, write
 from support.community import Driver
 from support.fake_agent import FakeAgent
 from support.git_server import GIT_ENV
 from support.limits import KIB, MIB, NESTED, row, sparse
+from support.web import free_port
 
 DEEDS = '\n[status.deeds]\nprompts = { Told = "prompt" }\n[state]\ntranscripts = ["talks"]\n'
 FLOOD = """
@@ -137,3 +140,32 @@ def test_a_clone_is_looked_at_within_its_limits(quiver):
     assert len(diff["commits"]) == 500 and diff["truncated"] and diff["uncommitted"][0]["binary"]
     quiver.sh("clone", "seq -f 'create refs/tags/t%g HEAD' 501 | git update-ref --stdin; git reset -q HEAD~")
     assert "500 branches" in quiver.fails("rm", "clone", "--yes")
+
+
+LISTENING_FLOW = """#!/usr/bin/python3
+import pathlib, select, socket, sys
+listeners = [socket.create_server(("127.0.0.1", int(port))) for port in sys.argv[2:]]
+while sys.stdin not in (ready := select.select([sys.stdin, *listeners], [], [])[0]):
+    with ready[0].accept()[0] as caller:
+        caller.send(b"!")
+(pathlib.Path.home() / ".small").mkdir(exist_ok=True)
+(pathlib.Path.home() / ".small/auth.json").write_text("token")
+"""
+
+
+@row("Callback ports of a login flow")
+def test_only_so_many_ports_of_a_login_are_forwarded(fresh):
+    small_cli.install(fresh)
+    write(fresh.home / "tools/bin/small", LISTENING_FLOW)
+    ports = [free_port() for _ in range(9)]
+    flow = fresh.start("login", "small", "--", *ports)
+
+    def answers(port):
+        with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port), TIMEOUT) as near:
+            return near.recv(1) == b"!"
+        return False
+
+    wait_until(lambda: sum(map(answers, ports)) >= 8, "the ports")
+    assert sum(map(answers, ports)) == 8
+    said = flow.communicate(timeout=TIMEOUT)
+    assert flow.returncode == 0, said

@@ -205,3 +205,20 @@ def test_a_huge_answer_ends_a_login(quiver):
     issuer.metadata["more"] = "x" * 256 * KIB
     quiver.run("add", "mcp", "guarded", "--url", Remote(issuer).start(quiver).url, check=False)
     assert "256 KiB" in quiver.fails("login", "guarded", "--yes")
+
+
+@row("Further rounds of hosts that a login may ask for")
+@pytest.mark.parametrize("rounds", [4, 5])
+def test_a_login_is_led_to_further_hosts_only_so_often(fresh, rounds):
+    issuers = [Issuer().start(fresh) for _ in range(rounds)]
+    remote = Remote(issuers[-1]).start(fresh)
+    fresh.run("add", "mcp", "moving", "--url", remote.url, check=False)
+    # The server names another issuer each time that it is asked, and then stays with the last.
+    for issuer in issuers:
+        remote.fail("/about", 200, {**remote.about, "authorization_servers": [issuer.issuer]})
+    if rounds == 4:
+        link = json.loads(fresh.start("--json", "login", "moving", "--yes").stdout.readline())["login_url"]
+        assert link.startswith(f"{issuers[-1].origin}/")
+    else:
+        assert "ever more hosts" in fresh.fails("login", "moving", "--yes")
+        assert not any(issuer.seen for issuer in issuers)

@@ -1,11 +1,13 @@
 """The limits on a community card's calls."""
 
 import json
+import os
+import signal
 
 import pytest
 
-from support import wait_until, write
-from support.community import Driver
+from support import small_cli, wait_until, write
+from support.community import DRIVE, Driver, add_card
 from support.limits import row
 
 TASKS = {"id": "tasks", "label": "Tasks", "type": "ns:tasks"}
@@ -78,3 +80,46 @@ def test_a_flood_of_calls_is_turned_away_and_does_not_flood_the_log(quiver):
     codes = card.run(many % (70, "'storage.usage', {scope: 'instance'}"))
     assert codes[:64] == [None] * 64 and set(codes[64:]) == {"RATE_LIMITED"}
     assert len(quiver.log("--denied", from_="flood")) == 120
+
+
+LISTENER = """
+let heard = "";
+on("agents.output", ({ text }) => (heard += text));
+serve("drive", async ({ agent }) => {
+  if (agent) await call("events.subscribe", { topics: ["agents.output"], agentIds: [agent] });
+  const numbers = (heard.match(/^[0-9]{999}$/gm) ?? []).map(Number);
+  return { numbers, last: heard.slice(-1000) };
+});
+await connect();
+"""
+
+
+@row("Unsent output of an agent or terminal")
+def test_a_listener_misses_what_is_printed_while_too_much_is_unsent(fresh):
+    fresh.run("add", "terminal", "shell")
+    add_card(fresh, "ear", LISTENER, permissions=["agents.output"], tools=[DRIVE])
+    fresh.run("connect", "ear", "shell", "--yes")
+    home, kernel = small_cli.home_of(fresh, "shell"), fresh.json("status")["pid"]
+
+    def heard(**arguments):
+        return json.loads(fresh.run("call", "ear", "drive", json.dumps(arguments)).stdout)
+
+    def enter(line):
+        fresh.run("call", "shell", "terminal_send_keys", json.dumps({"text": line, "keys": ["Enter"]}))
+
+    def catch_up(word):
+        wait_until(lambda: enter(f"echo {word}-$((6 * 7))") or f"{word}-42" in heard()["last"], word)
+
+    heard(agent=home.name)
+    catch_up("before")
+    # While the kernel stands still, a few MiB fit on the way to it, and no more can be sent.
+    enter("until [ -e ~/go ]; do sleep 0.1; done; seq -f %0999g 16000; touch ~/done")
+    os.kill(kernel, signal.SIGSTOP)
+    try:
+        write(home / "go")
+        wait_until((home / "done").exists, "the output's end")
+    finally:
+        os.kill(kernel, signal.SIGCONT)
+    catch_up("after")
+    numbers = heard()["numbers"]
+    assert numbers[:1040] == list(range(1, 1041)) and len(numbers) < 12_000

@@ -4,10 +4,12 @@ import json
 import os
 import re
 import signal
+import subprocess
 from pathlib import Path
 
 from support import ECHO_SERVER, PYTHON, small_cli, write
 from support.limits import CAP, GIB, KIB, MIB, NESTED, row, sparse
+from support.packages import Mirror, install
 
 ECHO = {"command": ECHO_SERVER[0], "args": ECHO_SERVER[1:]}
 
@@ -156,3 +158,43 @@ def test_a_tool_that_answers_without_end_is_named(quiver):
     npm = write(quiver.home / "bin/npm", "#!/bin/sh\nexec yes\n")
     env = {"PATH": f"{npm.parent}:{quiver.env['PATH']}"}
     assert "`npm config" in quiver.fails("add", "site", "npm", "--ready", "npm", env=env)
+
+
+def chain_of_libraries(folder, count):
+    """Returns a program that needs a library, which needs the next, and so on."""
+
+    def build(name, source, *options):
+        words = ["cc", "-o", name, "-Wl,--no-as-needed,-rpath,$ORIGIN", "-L.", *options, "-xc", "-"]
+        subprocess.run(words, input=source, text=True, cwd=folder, check=True)
+        return folder / name
+
+    folder.mkdir()
+    build(f"lib{count}.so", "", "-shared", "-nostdlib")
+    link = build("link", "", "-shared", "-nostdlib", f"-l{count}").read_bytes()
+    for number in range(1, count):
+        needing = link.replace(b"lib%d.so" % count, b"lib%03d.so" % (number + 1))
+        (folder / f"lib{number:03}.so").write_bytes(needing)
+    return build("program", "int main() {}", "-l001")
+
+
+@row("A native program's own libraries")
+def test_a_program_is_given_only_so_many_libraries(quiver):
+    fits, over = (chain_of_libraries(quiver.cwd / f"chain{count}", count) for count in (512, 513))
+
+    def run(card, program, *options):
+        quiver.run("add", "terminal", card, *options, "--", program, check=False)
+        return quiver.run("exec", card, "--", program, check=False)
+
+    assert run("fits", fits).returncode == 0
+    assert "lib513.so: cannot open" in run("over", over).stderr
+    assert run("helped", over, "--read", over.with_name("lib513.so")).returncode == 0
+
+
+@row("Lines of progress from one step")
+def test_only_the_first_lines_of_an_installs_progress_are_shown(fresh):
+    Mirror(fresh).configure(fresh).npm("telling", "1.0.0")
+    talk = "[ $1 != install ] || seq -f 'added %g parts' 1500"
+    npm = write(fresh.home / "bin/npm", f'#!/bin/sh\n{talk}\nexec /usr/bin/npm "$@"\n')
+    said = install(fresh, "t", "--", "npx", "telling", env={"PATH": f"{npm.parent}:{fresh.env['PATH']}"})
+    assert re.findall(r"added (\d+) parts", said) == [str(number) for number in range(1, 1001)]
+    assert "installed telling 1.0.0" in said

@@ -1,10 +1,12 @@
 """The limits of `quiver web`."""
 
+import os
+import signal
 from urllib.parse import urlsplit
 
 import pytest
 
-from support import TIMEOUT, in_background
+from support import TIMEOUT, in_background, wait_until, write
 from support.browser import serve
 from support.community import add_card
 from support.limits import GIB, MIB, row
@@ -68,3 +70,50 @@ def test_past_so_many_silent_connections_the_next_waits_and_a_page_does_not(quiv
     for connection in silent:
         connection.close()
     late.result(TIMEOUT).close()
+
+
+@row("Lines of progress from one command that the page runs")
+def test_past_so_many_lines_of_progress_the_rest_come_at_the_end(quiver, page):
+    cards = ""
+    for number in range(2010):
+        (folder := quiver.home / f".ssh/{number}").mkdir(parents=True)
+        cards += f'[[card]]\nname = "f{number}"\nkind = "folder"\npath = "{folder}"\n'
+    file = write(quiver.cwd / "warned.toml", "format = 1\n" + cards)
+    page.order(1, {"Run": {"arguments": ["apply", str(file), "--dry-run"], "input": ""}})
+    early = []
+    while isinstance(event := page.event(1), bytes):
+        early.append(event[1:].decode())
+    lines = event["Ran"]["stderr"].splitlines(keepends=True)
+    assert len(lines) >= 2010 and early == lines[:2000]
+
+
+@row("Different pulses in one update")
+def test_an_update_has_only_so_many_pulses_and_the_log_has_all(fresh):
+    fresh.run("add", "terminal", "shell")
+    page, updates = PageSocket(serve(fresh)), []
+    fresh.cleanup.callback(page.socket.close)
+    [server] = [pid for pid, words in fresh.processes().items() if " web " in words]
+
+    def listen():
+        while True:
+            updates.append([pulse["to"] for pulse in page.event(1).get("Pulses", [])])
+
+    def refuse(hosts):
+        fresh.sh("shell", f"curl -s 'http://{hosts}.test/'")
+
+    def catch_up(host):
+        wait_until(lambda: refuse(host) or any(f"{host}.test:80" in it for it in updates), host)
+
+    page.order(1, "Live")
+    in_background(listen)
+    catch_up("before")
+    # So it finds them all at once, however slowly they are made.
+    os.kill(server, signal.SIGSTOP)
+    try:
+        refuse("h[1-1000]")
+    finally:
+        os.kill(server, signal.SIGCONT)
+    catch_up("after")
+    hosts = {f"h{number}.test:80" for number in range(1, 1001)}
+    assert max(map(len, updates)) == 256 and hosts.difference(*updates)
+    assert hosts <= {record["to"] for record in fresh.log("--denied")}

@@ -14,7 +14,7 @@ from support import PYTHON, TIMEOUT, in_background, wait_until, write
 from support.git_server import GIT_ENV
 from support.limits import GIB, KIB, MIB, row, sparse
 from support.ssh_agent import give_key
-from support.web import Authority, Web, give_site
+from support.web import Authority, Web, give_site, serve_every_name
 
 
 @pytest.fixture(scope="module")
@@ -270,3 +270,42 @@ def test_a_read_path_that_became_a_loop_is_left_out(quiver):
     link.symlink_to(link)
     quiver.run("restart", "reader")
     assert "No such file" in quiver.sh("reader", f"cat {link}", check=False).stderr
+
+
+@row("A half-typed line")
+def test_sh_gets_back_only_the_first_keys_of_a_half_typed_line(fresh):
+    fresh.run("add", "terminal", "plain", "--", "dash")
+    tools = fresh.agent().builtin
+    fresh.run("connect", "agent", "plain")
+    user = fresh.start("attach", "plain", stdout=subprocess.DEVNULL)
+
+    def press(keys, shown):
+        print(keys, end="", file=user.stdin, flush=True)
+        wait_until(lambda: shown in tools.text("terminal_read"), shown)
+
+    # Most are rubbed out again, so that the line stays under the limit that Linux has for one.
+    start = "x\x7f" * 2000 + "echo $((6 * 7))-kept".rjust(95)
+    assert len(start) == 4 * KIB - 1
+    press(start, "kept")
+    press("1", "kept1")
+    press("2", "kept12")
+    assert tools.text("terminal_run", {"command": "echo between"}).startswith("between\n")
+    press("-end\r", "42-kept1-end")
+
+
+@row("A refusal's text in the status line")
+def test_a_long_refusal_is_whole_only_in_the_body(fresh):
+    authority = Authority(fresh.home / "ca", "hub.test")
+    serve_every_name(fresh, authority)
+    fresh.run("add", "terminal", "shell")
+    fresh.run("add", "site", "hub", "hub.test", "--token", input="a-made-up-token\n")
+    for letters in ("a", "abc"):
+        paths = [f"/{letter * 500}" for letter in letters]
+        fresh.run("connect", "shell", "hub", "--yes", *(f"--path={path}" for path in paths))
+        answer = fresh.sh("shell", "curl -sSi --suppress-connect-headers https://hub.test/other").stdout
+        head, body = answer.strip().split("\n\n")
+        status, *fields = head.splitlines()
+        short = status.removeprefix("HTTP/1.1 403 ")
+        assert f"Quiver-Reason: {short}" in fields and all(path in body for path in paths)
+        # A head has only ASCII, so the mark of the cut is a question mark.
+        assert short == (body if letters == "a" else body[:1000] + "?")
