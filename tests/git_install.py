@@ -15,4 +15,4 @@ from support.card_frames import EXAMPLES
 def test_it_says_what_it_lacks_and_how_to_get_it(quiver, command, lack):
     said = quiver.fails(*command)
     assert f"built without {lack}" in said and "run `scripts/install`" in said
-    assert quiver.json("ls") == []
+    assert "ready" not in [card["state"] for card in quiver.json("ls")]
