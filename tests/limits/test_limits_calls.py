@@ -222,3 +222,4 @@ def test_a_login_is_led_to_further_hosts_only_so_often(fresh, rounds):
     else:
         assert "ever more hosts" in fresh.fails("login", "moving", "--yes")
         assert not any(issuer.seen for issuer in issuers)
+    assert sum(card["name"].startswith("moving-login") for card in fresh.json("ls")) == 4

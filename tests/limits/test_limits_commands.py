@@ -189,6 +189,12 @@ def test_a_program_is_given_only_so_many_libraries(quiver):
     assert "lib513.so: cannot open" in run("over", over).stderr
     assert run("helped", over, "--read", over.with_name("lib513.so")).returncode == 0
 
+    # One program that names them all.
+    words = ["cc", "-o", "wide", "-Wl,--no-as-needed,-rpath,$ORIGIN", "-L.", "-xc", "-"]
+    words += [f"-l{number:03}" for number in range(1, 514)]
+    subprocess.run(words, input="int main() {}", text=True, cwd=over.parent, check=True)
+    assert "lib513.so: cannot open" in run("wide", over.with_name("wide")).stderr
+
 
 @row("Lines of progress from one step")
 def test_only_the_first_lines_of_an_installs_progress_are_shown(fresh):

@@ -61,10 +61,13 @@ impl Finder<'_> {
         }
         let (mut seen, mut waiting) = (BTreeSet::new(), vec![real.to_owned()]);
         let mut folders = Vec::new();
-        while let Some(file) = waiting.pop().filter(|_| seen.len() < LIBRARIES) {
+        while let Some(file) = waiting.pop() {
             let Some(needs) = Needs::read(&file) else { continue };
             folders.extend(needs.folders);
             for library in needs.libraries {
+                if seen.len() == LIBRARIES {
+                    return;
+                }
                 let mut places = folders.iter().map(|folder| folder.join(&library)).chain([library.clone()]);
                 let Some((found, real)) = places.find_map(|path| Some((path.clone(), as_library(&path)?)))
                 else {

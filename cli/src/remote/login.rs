@@ -97,7 +97,7 @@ impl<'a> Account<'a> {
     async fn discover(&self) -> Result<Provider> {
         let (session, name) = (self.session, &self.name);
         let own = remote::site(&remote::parse_url(&self.address.url)?)?;
-        for _ in 0..=HOPS {
+        for round in 0..=HOPS {
             let status = session.canvas().await?;
             let is_held = |card: &CardView| {
                 status.arrows.iter().any(|arrow| arrow.from == *name && arrow.to == card.name)
@@ -113,6 +113,7 @@ impl<'a> Account<'a> {
                 Found::Nothing => {
                     return Err(format!("{own} describes no OAuth login. {}", with_token(&own)).into());
                 }
+                Found::Needs(_) if round == HOPS => break,
                 Found::Needs(hosts) => hosts,
             };
             let listed = output::joined(&hosts, ", ");
