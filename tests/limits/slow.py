@@ -26,7 +26,7 @@ from support.page_socket import PageSocket
 from support.quirks import add_quirks
 from support.remote import Issuer, Remote
 from support.ssh_agent import give_key
-from support.web import Web, give_site
+from support.web import Web, give_browser, give_site
 
 pytestmark = pytest.mark.timeout(1200)
 PATIENCE = 900
@@ -349,10 +349,7 @@ def test_a_browser_outlasts_a_page_that_floods_never_loads_hangs_or_multiplies(t
         web.files["/loading/"] = b"<p>So far</p><img src=/events>"
         web.files["/open/"] = b"<button onclick='window.open(location)'>Open</button>"
         web.files["/hang/"] = b"<button onclick='for (;;);'>Hang</button>"
-        quiver.run("add", "browser", "browser")
-        give_site(quiver, f"127.0.0.1:{web.port}", card="browser")
-        client = quiver.agent().builtin
-        quiver.run("connect", "agent", "browser", "--yes")
+        client = give_browser(quiver, web)
 
         def visit(name):
             return client.text("browser_navigate", {"url": f"http://127.0.0.1:{web.port}/{name}/"})

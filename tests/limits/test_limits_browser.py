@@ -4,7 +4,7 @@ from support import Quiver, wait_until
 from support.browser import serve
 from support.limits import MIB, row
 from support.page_socket import PageSocket
-from support.web import Web, give_site
+from support.web import Web, give_browser
 
 PAGE = b"""<script>
 for (let n = 0; n < 300; n++) console.log(`line ${n}.`);
@@ -32,10 +32,7 @@ def test_a_browser_keeps_its_limits(tmp_path):
     with Quiver(tmp_path) as quiver:
         web = Web().start(quiver)
         web.files["/"] = PAGE
-        quiver.run("add", "browser", "browser")
-        give_site(quiver, f"127.0.0.1:{web.port}", card="browser")
-        client = quiver.agent().builtin
-        quiver.run("connect", "agent", "browser", "--yes")
+        client = give_browser(quiver, web)
         url = f"http://127.0.0.1:{web.port}/?".ljust(8192, "x")
         assert "8192 bytes" in client.refused("browser_navigate", {"url": url + "x"})
         client.text("browser_navigate", {"url": url})
@@ -55,10 +52,7 @@ def test_too_large_a_screenshot_fails(tmp_path):
     with Quiver(tmp_path) as quiver:
         web = Web().start(quiver)
         web.files["/"] = NOISE
-        quiver.run("add", "browser", "browser")
-        give_site(quiver, f"127.0.0.1:{web.port}", card="browser")
-        client = quiver.agent().builtin
-        quiver.run("connect", "agent", "browser", "--yes")
+        client = give_browser(quiver, web)
 
         def visit(rows):
             return client.text("browser_navigate", {"url": f"http://127.0.0.1:{web.port}/?{rows}"})

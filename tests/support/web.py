@@ -18,6 +18,7 @@ from typing import Any, Self
 from urllib.parse import parse_qs, urlsplit
 from urllib.request import ProxyHandler, build_opener
 
+from .mcp_client import Client
 from .quiver import Quiver
 from .waiting import TIMEOUT, in_background
 
@@ -251,6 +252,15 @@ def serve_every_name(quiver: Quiver, authority: Authority | None = None) -> tupl
 def give_site(quiver: Quiver, *hosts: str, name: str = "web", card: str = "shell") -> None:
     quiver.run("add", "site", name, *hosts)
     quiver.run("connect", card, name, "--yes")
+
+
+def give_browser(quiver: Quiver, web: Web) -> Client:
+    """Returns the client of an agent whose card `browser` reaches this site."""
+    quiver.run("add", "browser", "browser")
+    give_site(quiver, f"127.0.0.1:{web.port}", card="browser")
+    client = quiver.agent().builtin
+    quiver.run("connect", "agent", "browser", "--yes")
+    return client
 
 
 def curl(
